@@ -1,0 +1,18 @@
+import os
+import zlib
+
+import numpy as np
+import pytest
+
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--seed", type=int, default=0, help="draw other data for the property tests")
+
+
+@pytest.fixture
+def rng(request):
+    """A generator that differs between tests and is the same on every run of one."""
+    seed = request.config.getoption("--seed")
+    return np.random.default_rng([seed, zlib.crc32(request.node.name.encode())])

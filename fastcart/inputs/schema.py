@@ -1,5 +1,6 @@
 """What a model remembers about the columns that it was fitted on."""
 
+import string
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -17,6 +18,14 @@ Kind = Literal[
 ]
 Label = str | int | float | bool
 
+_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+def fold(label: str) -> str:
+    """Return a label without its outer spaces and ASCII case."""
+    label = label.strip(" ")
+    return label.lower() if label.isascii() else label.translate(_LOWER)
+
 
 @dataclass(frozen=True)
 class Feature:
@@ -32,6 +41,36 @@ class Feature:
         """Whether splits on this column are subsets of its levels."""
         return self.kind in ("boolean", "category")
 
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the column's values are used as they are."""
+        return self.kind in ("number", "integer")
+
+    @property
+    def has_levels(self) -> bool:
+        """Whether the column's values are indices into `levels`."""
+        return self.is_nominal or self.kind == "ordered"
+
+    def code(self, label: Label) -> int:
+        """Return the index of the level that a label stands for, or -1 if there is none."""
+        code = self._exact_codes.get(label, -1)
+        if code < 0 and isinstance(label, str):
+            return self._folded_codes.get(fold(label), -1)
+        return code
+
+    @cached_property
+    def _exact_codes(self) -> dict[Label, int]:
+        return dict(zip(self.levels, range(len(self.levels)), strict=True))
+
+    @cached_property
+    def _folded_codes(self) -> dict[str, int]:
+        codes: dict[str, int] = {}
+        for code, level in enumerate(self.levels):
+            if isinstance(level, str):
+                folded = fold(level)
+                codes[folded] = -1 if folded in codes else code
+        return codes
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -46,4 +85,4 @@ class Schema:
     @cached_property
     def is_plain(self) -> bool:
         """Whether every column is a number that needs no encoding."""
-        return all(feature.kind in ("number", "integer") for feature in self.features)
+        return all(feature.is_numeric for feature in self.features)

@@ -1,7 +1,10 @@
 """The user's data once it is encoded: columns of floats, with NaN for missing values."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
 from .._types import Floats, Ints
 from .schema import Schema
@@ -12,6 +15,8 @@ class Table(ABC):
 
     schema: Schema
     n_rows: int
+    #: Whether every use of a column reads it from files again.
+    lazy: ClassVar[bool] = False
 
     @abstractmethod
     def column(self, index: int) -> Floats:
@@ -33,3 +38,22 @@ class Table(ABC):
     def batches(self, features: Ints) -> Iterator["Table"]:
         """Yield the rows in order, as tables whose given columns fit in memory."""
         yield self
+
+
+class ColumnTable(Table):
+    """Columns that were encoded once and are kept in memory."""
+
+    def __init__(self, schema: Schema, n_rows: int, columns: Mapping[int, Floats]) -> None:
+        self.schema, self.n_rows, self._columns = schema, n_rows, columns
+
+    def column(self, index: int) -> Floats:
+        return self._columns[index]
+
+    def take(self, rows: Ints | slice, features: Ints) -> "ColumnTable":
+        columns = {index: self._columns[index][rows] for index in map(int, features)}
+        return ColumnTable(self.schema, count_rows(rows, self.n_rows), columns)
+
+
+def count_rows(rows: Ints | slice, n_rows: int) -> int:
+    """Return how many of a table's rows a selection holds."""
+    return len(range(n_rows)[rows] if isinstance(rows, slice) else rows)

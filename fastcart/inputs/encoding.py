@@ -1,0 +1,193 @@
+"""Describing columns as features, and encoding columns by their features."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from .._types import Floats
+from .columns import EXACT_INTEGERS, Column
+from .messages import listing, warn
+from .schema import Feature, Label, Schema
+from .text import check_text
+
+_NUMBERS = "numbers"
+_BOOLEANS = "booleans"
+_NUMBERED = "numbered categories"
+_NOTHING = "no values"
+
+
+class _UncheckedText(Feature):
+    """A text feature whose levels are checked once those of all its parts are known."""
+
+
+class Unseen:
+    """A tally of the labels that a model does not know."""
+
+    def __init__(self) -> None:
+        self.counts: defaultdict[str, Counter[Label]] = defaultdict(Counter)
+
+    def report(self) -> None:
+        """Issue one warning for all the columns, if there is anything to say."""
+        found = [
+            f"column {name!r} has {listing(counts)} in {counts.total():,} row(s)"
+            for name, counts in self.counts.items()
+        ]
+        if found:
+            warn(f"Categories not seen in fit are treated as missing values: {'; '.join(found)}.")
+
+
+def describe_column(column: Column, categorical: bool) -> Feature:
+    """Return the feature for a column, or for a part of one; see `merge_schemas`."""
+    name = column.name
+    if column.kind == "boolean":
+        return Feature(name, "boolean", (False, True))
+    if categorical and column.kind in ("number", "integer"):
+        column = column.as_categories()
+    if column.kind == "ordered":
+        return Feature(name, "ordered", tuple(dict.fromkeys(column.labels)))
+    if column.kind == "category":
+        make = _UncheckedText if column.is_text and not categorical else Feature
+        return make(name, "category", tuple(sorted(dict.fromkeys(column.labels))))
+    if categorical:
+        raise ValueError(
+            f"Column {name!r} holds {_contents(column)}, which cannot be categories. "
+            "Convert it to text, or take it out of categorical_features."
+        )
+    return Feature(name, column.kind, time_zone=column.time_zone)
+
+
+def merge_schemas(schemas: Sequence[Schema]) -> Schema:
+    """Return the checked schema of a table from the descriptions of its parts."""
+    if len(schemas) == 1 and schemas[0].is_plain:
+        return schemas[0]
+    whole = unite_schemas(schemas)
+    features = list(whole.features)
+    for index, feature in enumerate(features):
+        if isinstance(feature, _UncheckedText):
+            check_text(feature.name, cast("tuple[str, ...]", feature.levels))
+            features[index] = Feature(feature.name, feature.kind, feature.levels)
+    return Schema(tuple(features), whole.named)
+
+
+def unite_schemas(schemas: Sequence[Schema]) -> Schema:
+    """Return one description for several parts of a table."""
+    if len(schemas) == 1:
+        return schemas[0]
+    names = {tuple(feature.name for feature in schema.features) for schema in schemas}
+    if len(names) != 1:
+        raise ValueError("Every part of X must have the same columns in the same order.")
+    columns = zip(*(schema.features for schema in schemas), strict=True)
+    return Schema(tuple(map(_unite_features, columns)), schemas[0].named)
+
+
+def _unite_features(parts: Sequence[Feature]) -> Feature:
+    parts = [part for part in parts if _contents(part) != _NOTHING] or parts
+    widest = max(parts, key=lambda part: (part.kind in ("number", "datetime"), len(part.levels)))
+    contents = {_contents(part) for part in parts}
+    if len(contents) > 1:
+        raise ValueError(
+            f"Column {widest.name!r} holds {' and '.join(sorted(contents))} in different parts "
+            "of X. Give it one type."
+        )
+    if widest.kind == "category":
+        levels = set[Label]().union(*(part.levels for part in parts))
+        return replace(widest, levels=tuple(sorted(levels)))
+    for part in parts:
+        remaining = iter(widest.levels)
+        if not all(level in remaining for level in part.levels):
+            raise ValueError(
+                f"Column {widest.name!r} orders its categories differently in different parts "
+                "of X. Give every part the same categories."
+            )
+    return widest
+
+
+def _contents(item: Feature | Column) -> str:
+    """Return a phrase for what a column holds. Columns with the same phrase are comparable."""
+    if item.kind in ("category", "ordered"):
+        labels = item.levels if isinstance(item, Feature) else item.labels
+        if not labels:
+            return _NOTHING
+        return {str: "text", bool: _BOOLEANS}.get(type(labels[0]), _NUMBERED)
+    if item.kind in ("date", "datetime"):
+        return "dates with a time zone" if item.time_zone else "dates without a time zone"
+    return {"boolean": _BOOLEANS, "time": "times of day", "duration": "durations"}.get(
+        item.kind, _NUMBERS
+    )
+
+
+def encode(column: Column, feature: Feature, unseen: Unseen | None = None) -> Floats:
+    """Return a column as the floats that its feature defines."""
+    if column.kind == feature.kind == "number":
+        return column.floats()
+    expected, found = _contents(feature), _contents(column)
+    if expected == found and not feature.has_levels:
+        return column.floats()
+    if expected == _BOOLEANS and column.kind == feature.kind:
+        return column.floats()
+    if not column.has_labels and found in (_NUMBERS, _BOOLEANS) and feature.has_levels:
+        column = column.as_categories()
+    if (expected, found) == (_NUMBERS, _NUMBERED):
+        return np.array([*column.labels, np.nan], np.float64)[column.values]
+    if (
+        expected == found
+        or (expected, found) == (_NUMBERED, _NUMBERS)
+        or (expected, found) == (_BOOLEANS, _NUMBERS)
+        and set(column.labels) <= {0, 1}
+    ):
+        return _encode_labels(column, feature, unseen)
+    if expected == _NOTHING or not column.present().any():
+        return np.full(len(column.values), np.nan, np.float32)
+    example = f", such as {listing(column.labels[:3])}" if column.labels else ""
+    raise ValueError(
+        f"Column {feature.name!r} held {expected} in fit, but now holds {found}{example}. "
+        "Convert it to the type that it had."
+    )
+
+
+def _encode_labels(column: Column, feature: Feature, unseen: Unseen | None) -> Floats:
+    dtype = np.float32 if len(feature.levels) <= 2**24 else np.float64
+    codes = np.array([*map(feature.code, column.labels), np.nan], dtype)
+    unknown = np.flatnonzero(codes < 0)
+    codes[unknown] = np.nan
+    if len(unknown) and unseen is not None:
+        counts = np.bincount(column.values[column.values >= 0], minlength=len(codes))
+        for index in unknown[counts[unknown] > 0]:
+            unseen.counts[feature.name][column.labels[index]] += int(counts[index])
+    return codes.take(column.values)
+
+
+def may_be_rounded(column: Column, floats: Floats) -> bool:
+    """Return whether encoding can have changed any value."""
+    dtype = column.values.dtype
+    if floats.dtype == np.float32 or column.has_labels or not len(floats):
+        return False
+    if dtype.kind in "iu":
+        return bool(max(np.fmax.reduce(floats), -np.fmin.reduce(floats)) >= EXACT_INTEGERS)
+    return dtype.kind == "O" or dtype.itemsize > 8
+
+
+def check_distinct(column: Column) -> None:
+    """Refuse a column with distinct values that become one float."""
+    exact = np.unique(column.values[column.present()])
+    floats = Column(column.name, column.kind, exact).floats()
+    merged = np.flatnonzero(floats[1:] == floats[:-1])
+    if len(merged):
+        first, second = exact[merged[0] : merged[0] + 2]
+        unit = "" if _contents(column) == _NUMBERS else " microseconds"
+        raise ValueError(
+            f"Column {column.name!r} has values that float64 cannot tell apart, such as {first!s} "
+            f"and {second!s}{unit}. Subtract an offset, round them, or list a column of "
+            "identifiers in categorical_features."
+        )
+
+
+def encode_exactly(column: Column, feature: Feature) -> Floats:
+    """Encode a training column, in which distinct values must stay distinct."""
+    floats = encode(column, feature)
+    if not feature.has_levels and may_be_rounded(column, floats):
+        check_distinct(column)
+    return floats

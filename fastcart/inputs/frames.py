@@ -1,0 +1,189 @@
+"""pandas, polars and Arrow tables in memory, through narwhals."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from .._types import Array, Ints
+from .columns import Column, as_labels, drop_unused, from_array, from_distinct, unsupported
+from .messages import listing
+from .source import Source
+
+Series = nw.Series[Any]
+_CATEGORIES = (nw.Categorical, nw.Enum)
+_WIDER_THAN_NUMPY = (nw.Decimal, nw.Int128, nw.UInt128)
+
+
+def check_names(names: Sequence[object]) -> list[str]:
+    """Return column names as text, refusing any that is repeated."""
+    texts = list(map(str, names))
+    if len(set(texts)) < len(texts):
+        repeated = [name for name, count in Counter(texts).items() if count > 1]
+        raise ValueError(
+            f"Duplicate column names: {listing(repeated)}. Give each column a name of its own."
+        )
+    return texts
+
+
+def is_frame(data: object) -> bool:
+    """Return whether narwhals can read some data as a table in memory."""
+    return nw.dependencies.is_into_dataframe(data)
+
+
+def named_series(data: Any) -> list[tuple[str, Series]]:
+    """Return the columns of a frame or a series, with their names; nothing for other data."""
+    if is_frame(data):
+        return [(str(series.name), series) for series in as_frame(data).iter_columns()]
+    if nw.dependencies.is_into_series(data):
+        series = nw.from_native(data, series_only=True)
+        return [("" if series.name is None else str(series.name), series)]
+    return []
+
+
+def as_frame(data: Any) -> nw.DataFrame[Any]:
+    """Wrap a native frame."""
+    try:
+        frame: nw.DataFrame[Any] = nw.from_native(data, eager_only=True)
+    except nw.exceptions.DuplicateError:
+        check_names(data.column_names if hasattr(data, "column_names") else data.columns)
+        raise
+    return frame
+
+
+class FrameSource(Source):
+    """A table in memory. pandas' default labels 0, 1, 2... are positions, not names."""
+
+    def __init__(self, data: Any) -> None:
+        self._frame = as_frame(data)
+        self._keys: list[Any] = self._frame.columns
+        self.n_rows, self.n_columns = len(self._frame), len(self._keys)
+        if self._keys != list(range(self.n_columns)):
+            self.names = check_names(self._keys)
+
+    def column(self, position: int, name: str) -> Column:
+        return from_series(name, self._frame.get_column(self._keys[position]))
+
+    def split_off(self, names: list[str]) -> tuple[Source, Any]:
+        key_of = {str(key): key for key in self._keys}
+        keys = [key_of[name] for name in names]
+        positions = list(map(self._keys.index, keys))
+        return FrameSource(self._frame.drop(keys)), self._frame[:, positions]
+
+
+def from_series(name: str, series: Series) -> Column:
+    """Decode one column of a frame."""
+    native = series.to_native()
+    if series.implementation.is_pandas_like():
+        if isinstance(native.dtype, np.dtype) and native.dtype.kind != "O":
+            return from_array(name, native.to_numpy())
+        if hasattr(native.dtype, "pyarrow_dtype"):
+            return from_series(name, _as_arrow(series))
+    dtype = series.dtype
+    if dtype in _WIDER_THAN_NUMPY:
+        floats = series.cast(nw.Float64)
+        if floats.n_unique() == series.n_unique():
+            return from_array(name, floats.to_numpy())
+        return from_array(name, np.array(series.to_list(), object))
+    if dtype.is_float():
+        return from_array(name, series.to_numpy())
+    if dtype.is_integer() or dtype == nw.Boolean:
+        if not series.null_count():
+            return from_array(name, series.to_numpy())
+        filled = series.fill_null(False if dtype == nw.Boolean else 0)
+        return replace(from_array(name, filled.to_numpy()), missing=series.is_null().to_numpy())
+    if dtype.is_temporal():
+        return _from_temporal(name, series)
+    if dtype.is_nested():
+        raise unsupported(name, f"values of type {dtype}")
+    if not has_labels(series):
+        return from_array(name, series.to_numpy())
+    codes, distinct = factorize_series(name, series)
+    if dtype not in _CATEGORIES:
+        return from_distinct(name, codes, distinct.tolist())
+    if _is_ordered(series):
+        return Column(name, "ordered", codes, labels=as_labels(distinct.tolist()))
+    codes, used = drop_unused(codes, len(distinct))
+    return Column(name, "category", codes, labels=as_labels(distinct[used].tolist()))
+
+
+def _as_arrow(series: Series) -> Series:
+    import pyarrow as pa
+
+    return nw.from_native(pa.table({"": series.to_native()}), eager_only=True).get_column("")
+
+
+def _is_ordered(series: Series) -> bool:
+    return bool(series.dtype == nw.Enum or nw.is_ordered_categorical(series))
+
+
+def _from_temporal(name: str, series: Series) -> Column:
+    dtype, native = series.dtype, series.to_native()
+    if dtype == nw.Time:
+        if series.implementation.is_polars():
+            nanoseconds = series.cast(nw.Int64)
+        else:
+            nanoseconds = nw.from_native(native.cast("time64[ns]").cast("int64"), series_only=True)
+        column = from_series(name, nanoseconds)
+        return replace(column, kind="time", values=column.values // 1000)
+    column = from_array(name, series.to_numpy())
+    if isinstance(dtype, nw.Datetime):
+        return replace(column, time_zone=dtype.time_zone)
+    return replace(column, kind="date") if dtype == nw.Date else column
+
+
+def has_labels(series: Series) -> bool:
+    """Return whether a column holds text, categories or objects that its library can count."""
+    dtype = series.dtype
+    if dtype == nw.Object:
+        return series.implementation.is_pandas_like()
+    return dtype == nw.String or dtype in _CATEGORIES
+
+
+def factorize_series(name: str, series: Series) -> tuple[Ints, Array]:
+    """Return each row's index (-1 if missing) among some distinct values, and those values.
+
+    narwhals has no such operation, so each library's own is called. Categories keep their order
+    and may include some that never occur.
+    """
+    native = series.to_native()
+    if series.implementation.is_polars():
+        return _factorize_polars(native)
+    if series.implementation.is_pyarrow():
+        return _factorize_arrow(native)
+    if native.dtype == "category":
+        return native.array.codes, _as_numpy(native.dtype.categories)
+    try:
+        codes, distinct = native.factorize()
+    except TypeError:
+        raise unsupported(name, "lists, dicts or the like") from None
+    return codes, _as_numpy(distinct)
+
+
+def _as_numpy(index: Any) -> Array:
+    """Return a pandas index as an array whose ``tolist`` gives the values themselves."""
+    values: Array = index.to_numpy(dtype=object if index.dtype.kind in "mM" else None)
+    return values
+
+
+def _factorize_polars(native: Any) -> tuple[Ints, Array]:
+    import polars as pl
+
+    if not isinstance(native.dtype, pl.Enum):
+        native = native.cast(pl.Enum(native.unique().drop_nulls().cast(pl.String)))
+    codes = native.to_physical().cast(pl.Int32)
+    codes = codes.fill_null(-1) if codes.null_count() else codes
+    return codes.to_numpy(), native.dtype.categories.to_numpy()
+
+
+def _factorize_arrow(native: Any) -> tuple[Ints, Array]:
+    encoded = native.dictionary_encode().combine_chunks()
+    codes = encoded.indices.cast("int32").fill_null(-1).to_numpy()
+    dictionary = encoded.dictionary
+    if dictionary.null_count:
+        valid = dictionary.is_valid().to_numpy(zero_copy_only=False)
+        codes = np.append(np.where(valid, np.cumsum(valid) - 1, -1), -1)[codes]
+    return codes, dictionary.drop_null().to_numpy(zero_copy_only=False)

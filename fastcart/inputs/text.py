@@ -1,0 +1,69 @@
+"""Checks that a text column is what it will be taken for: a set of categories."""
+
+import re
+from collections.abc import Sequence
+
+from .messages import listing, warn
+from .schema import fold
+
+#: The checks look at no more than about this many of a column's labels.
+_SAMPLE = 1000
+#: What people write in place of a missing number.
+_BLANKS = frozenset(
+    "|-|--|---|–|—|.|..|?|*|na|n/a|n.a.|n.a|#n/a|<na>|nan|nat|nd|n.d.|null|\\n|none|nil|missing"
+    "|unknown|tbd|#value!|#div/0!|#ref!|#num!|#name?|#null!".split("|")
+)
+_NUMBER = r"""(?ix)
+    ['(<>~]? \s* [-+−]? \s* [$€£¥]? \s* [-+−]?
+    ( [.,]? \d+ ([.,'’\s]\d+)* \.? (e[-+]?\d+)? | inf(inity)? )
+    \s* [%$€£¥]? [)-]?
+"""
+_DATE = r"""(?ix)
+    ( \d{4} ([-/.]) \d\d? \2 \d\d? | \d\d? ([-/]) \d\d? \3 \d\d(\d\d)? | \d\d? \. \d\d? \. \d{4}
+    | \d\d? [-\s] [a-z]{3,9} [-\s] \d\d(\d\d)? | [a-z]{3,9} \s \d\d?, \s \d{4} )
+    ( [t\s] \d\d? : \d\d .* )?
+    | \d\d? : \d\d (: \d\d (\.\d+)?)? (\s?[ap]m)?
+"""
+
+
+def check_text(name: str, levels: Sequence[str]) -> None:
+    """Refuse numbers that arrived as text, and warn of text that is probably misread."""
+    sample = [level.strip() for level in levels[:: len(levels) // _SAMPLE + 1]]
+    blanks = [label for label in sample if label.lower() in _BLANKS]
+    filled = [label for label in sample if label.lower() not in _BLANKS]
+    dates = set(filter(re.compile(_DATE).fullmatch, filled))
+    numbers = set(filter(re.compile(_NUMBER).fullmatch, filled)) - dates
+    declare = "If these are categories, list the column in categorical_features."
+    if len(numbers) > len(set(filled)) / 2:
+        others = [label for label in filled if label not in numbers]
+        examples = [level for level in levels[:_SAMPLE] if level.strip() in numbers][:3]
+        beside = f", beside {listing(others + blanks, 3)}" if others or blanks else ""
+        message = (
+            f"Column {name!r} holds numbers as text, such as {listing(examples)}{beside}. Convert "
+            "it to numbers: when reading a file, give its decimal mark, thousands separator and "
+            f"missing-value markers. {declare}"
+        )
+        if len(others) <= len(filled) / 10:
+            raise ValueError(message)
+        warn(message)
+    elif len(dates) > len(set(filled)) / 2:
+        warn(
+            f"Column {name!r} holds dates or times as text, such as {min(dates)!r}, so their order "
+            f"is not used. Parse them when reading the file. {declare}"
+        )
+    else:
+        check_spellings(name, levels, declare)
+
+
+def check_spellings(name: str, levels: Sequence[str], advice: str = "") -> None:
+    """Warn of labels that are probably one label typed in two ways."""
+    first_spelling: dict[str, str] = {}
+    for level in levels if len(levels) <= _SAMPLE else ():
+        other = first_spelling.setdefault(fold(level), level)
+        if other != level:
+            warn(
+                f"Column {name!r} has labels that differ only by case or outer spaces, such as "
+                f"{other!r} and {level!r}. They are kept apart: spell them alike if they are the "
+                f"same. {advice}".rstrip()
+            )
+            return

@@ -1,0 +1,88 @@
+"""Reading sample weights and class weights."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._types import Array, Floats, Ints
+from .messages import listing
+from .targets import Labels, as_numbers, read_outputs
+
+
+def read_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Floats | None:
+    """Return one finite, non-negative weight for each row. The array may be the user's own."""
+    if weights is None:
+        return None
+    if isinstance(weights, numbers.Real):
+        weights = np.full(n_rows, weights)
+    outputs = read_outputs(weights, n_rows, name)
+    if len(outputs) != 1:
+        raise ValueError(f"{name} must be 1D, with one weight for each row.")
+    values = np.ascontiguousarray(as_numbers(name, outputs[0][1]))
+    lowest, highest = values.min(initial=0), values.max(initial=0)
+    if not (lowest >= 0 and highest < np.inf):
+        row = np.argmin(np.isfinite(values) & (values >= 0))
+        raise ValueError(
+            f"{name} must be finite and not negative, but it is {values[row]} at position {row}."
+        )
+    if not highest:
+        raise ValueError(f"Every weight in {name} is zero. At least one must be positive.")
+    return values
+
+
+def class_weights(class_weight: Any, labels: Labels, sample_weight: Floats | None) -> Floats:
+    """Return the factor by which ``class_weight`` multiplies each row's weight."""
+    n_rows, n_outputs = labels.codes.shape
+    factor = np.ones(n_rows)
+    if class_weight is None:
+        return factor
+    if isinstance(class_weight, list | tuple):
+        per_output = class_weight
+    else:
+        per_output = [class_weight] * (n_outputs if isinstance(class_weight, str) else 1)
+    if len(per_output) != n_outputs:
+        raise ValueError(
+            "The number of elements in class_weight should match the number of outputs: give "
+            f"'balanced' or a list of {n_outputs} dict(s)."
+        )
+    for given, codes, classes in zip(per_output, labels.codes.T, labels.classes, strict=True):
+        if isinstance(given, Mapping):
+            factor *= _listed(given, classes)[codes]
+        elif isinstance(given, str) and given == "balanced":
+            factor *= _balanced(codes, sample_weight)[codes]
+        else:
+            raise ValueError(
+                f"class_weight must be None, 'balanced', a dict or a list of dicts, not {given!r}."
+            )
+    if not (factor if sample_weight is None else factor[sample_weight > 0]).any():
+        raise ValueError("class_weight makes every row's weight zero.")
+    return factor
+
+
+def _balanced(codes: Ints, sample_weight: Floats | None) -> Floats:
+    """Return weights that give each class the same total, counting a row by its own weight."""
+    totals = np.bincount(codes, sample_weight)
+    present = totals > 0
+    return np.divide(totals[present].mean(), totals, out=np.zeros(len(totals)), where=present)
+
+
+def _listed(given: Mapping[Any, Any], classes: Array) -> Floats:
+    known = classes.tolist()
+    unlisted = [label for label in known if label not in given]
+    # A fold may lack a class, so an unknown key is an error only if it looks like a slip.
+    if unlisted and len(given) > len(known) - len(unlisted):
+        unknown = [key for key in given if key not in known]
+        raise ValueError(
+            f"class_weight lists {listing(unknown)}, which y lacks, while the classes "
+            f"{listing(unlisted)} are not in class_weight. Use the labels of y as its keys."
+        )
+    weights = [given.get(label, 1) for label in known]
+    if not all(
+        isinstance(weight, numbers.Real) and 0 <= float(weight) < np.inf for weight in weights
+    ):
+        raise ValueError(f"class_weight must hold finite, non-negative numbers, not {given!r}.")
+    return np.array(weights, np.float64)

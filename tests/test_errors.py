@@ -7,7 +7,9 @@ from sklearn.exceptions import NotFittedError
 from fastcart import CARTClassifier, CARTRegressor, ModelTreeRegressor
 
 X, y = np.arange(24.0).reshape(12, 2), np.arange(12) % 2
-each_estimator = pytest.mark.parametrize("kind", [CARTClassifier, CARTRegressor, ModelTreeRegressor])
+each_estimator = pytest.mark.parametrize(
+    "kind", [CARTClassifier, CARTRegressor, ModelTreeRegressor]
+)
 
 SHARED = {
     "max_depth": [0, -1, 1.5, "3"],

@@ -1,0 +1,1 @@
+"""fastcart beside its peers: run ``python -m benchmarks --help`` in a checkout."""

@@ -1,0 +1,69 @@
+"""Measure fastcart beside its peers and print Markdown tables."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from . import report
+from .harness import Bench
+from .suites import accuracy, corners, model_trees, scale, speed
+
+
+def exports(bench: Bench) -> None:
+    """Every export of a very large tree."""
+    from .exports import main
+
+    main(bench.quick)
+
+
+DEFAULT = [
+    speed.headline,
+    speed.small,
+    speed.pruning,
+    speed.prediction,
+    speed.frames,
+    speed.options,
+    speed.floor,
+    accuracy.accuracy,
+    accuracy.noise,
+    accuracy.default_fit,
+    model_trees.model_trees,
+    model_trees.model_accuracy,
+    corners.corners,
+    exports,
+]
+SUITES = {suite.__name__: suite for suite in [*DEFAULT, scale.scale, corners.huge]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description=__doc__,
+        epilog="suites:\n" + "\n".join(f"  {name:16}{f.__doc__}" for name, f in SUITES.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("suites", nargs="*", metavar="suite", help="by default, all but scale and huge")
+    add("--quick", action="store_true", help="use a fiftieth of the rows; judge no target")
+    add("--data", type=Path, metavar="FOLDER", help="Parquet files, each with its target last")
+    add("--cases", default="", metavar="REGEX", help="run only the cases whose name matches")
+    add("--no-peers", action="store_true", help="run only fastcart")
+    add("--linear-tree", default=sys.executable, metavar="PYTHON", help="where it is installed")
+    add("--json", type=Path, metavar="FILE", help="add the measurements to this file")
+    settings = vars(parser.parse_args())
+    names = settings.pop("suites")
+    if unknown := set(names) - set(SUITES):
+        parser.error(f"no suite is called {', '.join(sorted(unknown))}")
+
+    report.machine()
+    with tempfile.TemporaryDirectory(prefix="fastcart-benchmarks-") as scratch:
+        bench = Bench(scratch=Path(scratch), **settings)
+        for suite in [SUITES[name] for name in names] or DEFAULT:
+            suite(bench)
+    bench.summarise()
+    sys.exit(any(learner.startswith("fastcart") for learner, _ in bench.skipped))
+
+
+if __name__ == "__main__":
+    main()

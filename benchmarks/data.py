@@ -1,0 +1,157 @@
+"""The benchmarks' data. Importing this needs only NumPy, which every peer's environment has."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+#: Sets with fewer rows are reported, but are too noisy to be held to a limit one by one.
+SMALL_SET = 500
+CHUNK_ROWS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Data:
+    X: Any
+    y: Any
+    X_test: Any
+    y_test: Any
+    classify: bool
+    weights: Any = None
+
+    def map_X(self, change: Callable[[Any], Any]) -> "Data":
+        return replace(self, X=change(self.X), X_test=change(self.X_test))
+
+    def map_y(self, change: Callable[[Any, Any], Any]) -> "Data":
+        """Return the data with ``change(X, y)`` as its target."""
+        return replace(self, y=change(self.X, self.y), y_test=change(self.X_test, self.y_test))
+
+
+def _test_rows(rows: int) -> int:
+    return min(max(rows, 5000), 100_000)
+
+
+def classes(rows: int, columns: int = 20, count: int = 2) -> Data:
+    from sklearn.datasets import make_classification
+
+    informative = min(10, columns - 2)
+    X, y = make_classification(
+        rows + _test_rows(rows), columns, n_informative=informative, n_classes=count, random_state=0
+    )
+    X = X.astype(np.float32)
+    return Data(X[:rows], y[:rows], X[rows:], y[rows:], classify=True)
+
+
+def _friedman(rows: int, columns: int, seed: int = 0) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    from sklearn.datasets import make_friedman1
+
+    for start in range(0, rows, CHUNK_ROWS):
+        count = min(CHUNK_ROWS, rows - start)
+        X, y = make_friedman1(count, columns, noise=1, random_state=seed + start)
+        yield X.astype(np.float32), y
+
+
+def regression(rows: int, columns: int = 20) -> Data:
+    X, y = map(np.concatenate, zip(*_friedman(rows, columns), strict=True))
+    return Data(X, y, *next(_friedman(_test_rows(rows), columns, seed=1)), classify=False)
+
+
+TASKS = {"classes": classes, "regression": regression}
+
+
+def regression_on_disk(path: Path, rows: int, columns: int) -> Data:
+    """Write the rows of `regression` to a Parquet file, without ever holding them all."""
+    from pyarrow import parquet
+
+    def table(X: np.ndarray, y: np.ndarray) -> Any:
+        return frame("Arrow", X.T).append_column("y", [y])
+
+    X_test, y_test = next(_friedman(_test_rows(rows), columns, seed=1))
+    schema = table(X_test, y_test).schema
+    with parquet.ParquetWriter(path, schema, use_dictionary=False, compression="none") as writer:
+        for chunk in _friedman(rows, columns):
+            writer.write_table(table(*chunk))
+    return Data(path, "y", frame("Arrow", X_test.T), y_test, classify=False)
+
+
+def sparse(rows: int, columns: int, density: float) -> Data:
+    from scipy.sparse import random_array
+
+    rng = np.random.default_rng(0)
+    X = random_array((rows + 5000, columns), density=density, format="csr", dtype="f4", rng=rng)
+    y = (X @ rng.standard_t(2, columns) > 0).astype(int)
+    return Data(X[:rows].tocsc(), y[:rows], X[rows:], y[rows:], classify=True)
+
+
+def frame(library: str, columns: Iterable[np.ndarray]) -> Any:
+    import pandas
+    import polars
+    import pyarrow
+
+    build = {"pandas": pandas.DataFrame, "polars": polars.DataFrame, "Arrow": pyarrow.table}
+    return build[library]({f"x{j}": column.copy() for j, column in enumerate(columns)})
+
+
+@dataclass(frozen=True)
+class RealSet:
+    """A Parquet file whose last column is the target."""
+
+    path: Path
+    rows: int
+    #: Its entry in the folder's optional ``index.json``: ``task``, ``splits`` and ``test_loss``.
+    entry: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def classify(self) -> bool:
+        import polars
+
+        if "task" in self.entry:
+            return self.entry["task"] == "classification"
+        return not [*polars.read_parquet_schema(self.path).values()][-1].is_numeric()
+
+    @property
+    def is_scored(self) -> bool:
+        """Whether its loss counts. An entry with no splits marks a set that is only timed."""
+        return not self.entry or "splits" in self.entry
+
+    def known_loss(self, peer: str) -> float:
+        return self.entry.get("test_loss", {}).get(peer, np.nan)
+
+    def splits(self, count: int | None = None, extra: Callable[[int], Any] | None = None) -> list:
+        """Return seeded 75/25 splits; ``extra`` makes one more column of a given length."""
+        import pandas
+
+        X = pandas.read_parquet(self.path)
+        y = X.pop(X.columns[-1])
+        y = pandas.factorize(y, sort=True)[0] if self.classify else y.to_numpy(float)
+        if extra:
+            X["extra column"] = extra(len(X))
+        splits = []
+        for seed in range(count or self.entry.get("splits", 5 if self.rows < 10_000 else 2)):
+            order = np.random.default_rng(seed).permutation(len(X))
+            train, test = np.split(order, [len(X) * 3 // 4])
+            splits.append(Data(X.iloc[train], y[train], X.iloc[test], y[test], self.classify))
+        return splits
+
+
+def real_sets(folder: Path | None, quick: bool) -> list[RealSet]:
+    """Return the sets in a folder; for a quick run, without the largest."""
+    if folder is None:
+        return []
+    from pyarrow import parquet
+
+    index = folder / "index.json"
+    entries = {e["file"]: e for e in json.loads(index.read_text())} if index.exists() else {}
+    sets = [
+        RealSet(path, parquet.read_metadata(path).num_rows, entries.get(path.name, {}))
+        for path in sorted(folder.iterdir())
+        if path.suffix == ".parquet"
+    ]
+    return [one for one in sets if one.rows <= 25_000 or not quick]

@@ -1,0 +1,276 @@
+"""fastcart and each peer behind one interface, each set to grow a single tree.
+
+Making a learner imports its library and is not timed. `fit` is, with any conversion of arrays.
+"""
+
+import logging
+import math
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .data import Data
+
+Params = dict[str, Any]
+
+
+def with_codes(data: Data) -> Data:
+    """Replace text and categories with codes, for the peers that need numbers."""
+    if not hasattr(data.X, "select_dtypes"):
+        return data
+    names = data.X.select_dtypes(exclude="number").columns
+    dtypes = {name: data.X[name].astype("category").dtype for name in names}
+
+    def encode(X: Any) -> Any:
+        codes = {name: X[name].astype(dtype).cat.codes for name, dtype in dtypes.items()}
+        return X.assign(**{name: code.where(code >= 0) for name, code in codes.items()})
+
+    return data.map_X(encode)
+
+
+class Learner:
+    """An estimator with scikit-learn's methods. Other libraries override what differs."""
+
+    model: Any
+
+    def __init__(self, data: Data, params: Params, **variant: Any) -> None:
+        self.data, self.params = data, params
+        self.resources = ExitStack()
+        #: Fields of the result that the learner measures itself.
+        self.own_figures: dict[str, float] = {}
+        self.prepare(**variant)
+
+    def prepare(self) -> None:
+        raise NotImplementedError
+
+    def fit(self) -> None:
+        self.model.fit(self.data.X, self.data.y, self.data.weights)
+
+    def predict(self) -> Any:
+        return self.model.predict(self.data.X_test)
+
+    def leaves(self) -> float:
+        return self.model.get_n_leaves()
+
+
+class Fastcart(Learner):
+    def prepare(self, linear: bool = False, **params: Any) -> None:
+        import fastcart
+
+        constant = fastcart.CARTClassifier if self.data.classify else fastcart.CARTRegressor
+        kind = fastcart.ModelTreeRegressor if linear else constant
+        self.model = kind(**{"pruning": None, **self.params, **params})
+
+
+class FastcartOnScan(Fastcart):
+    def prepare(self) -> None:
+        import polars
+
+        super().prepare(work_dir=self.data.X.parent)
+        self.source = polars.scan_parquet(self.data.X)
+
+    def fit(self) -> None:
+        self.model.fit(self.source, self.data.y)
+
+
+class FastcartOnDask(FastcartOnScan):
+    def prepare(self) -> None:
+        import dask.dataframe
+        from distributed import Client, LocalCluster
+
+        Fastcart.prepare(self)
+        cluster = LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            memory_limit=0,
+            host="127.0.0.1",
+            dashboard_address=None,
+            # With no dashboard the scheduler still serves its health pages, so keep them local.
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        )
+        self.resources.enter_context(Client(self.resources.enter_context(cluster)))
+        self.source = dask.dataframe.read_parquet(self.data.X, split_row_groups=True)
+        self.own_figures["megabytes"] = math.nan  # the workers hold the data
+        logger = logging.getLogger("fastcart")
+        logger.setLevel(logging.DEBUG)
+        logger.addFilter(self.note_loading)
+
+    def note_loading(self, record: logging.LogRecord) -> bool:
+        if hasattr(record, "load_seconds"):
+            self.own_figures["load_seconds"] = record.load_seconds
+        return True
+
+
+class ScikitLearn(Learner):
+    def prepare(self) -> None:
+        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+        kind = DecisionTreeClassifier if self.data.classify else DecisionTreeRegressor
+        # It splits category codes as numbers, and has its own single way with missing values.
+        shared = self.params.keys() - {"categorical_features", "category_penalty", "missing"}
+        self.model = kind(random_state=0, **{name: self.params[name] for name in shared})
+        self.data = with_codes(self.data)
+
+
+class LightGBM(Learner):
+    def prepare(self) -> None:
+        import lightgbm
+
+        kind = lightgbm.LGBMClassifier if self.data.classify else lightgbm.LGBMRegressor
+        depth = self.params["max_depth"]
+        self.model = kind(
+            n_estimators=1,
+            learning_rate=1,
+            max_depth=depth,
+            num_leaves=2**depth,
+            min_child_samples=1,
+            n_jobs=-1,
+            verbose=-1,
+        )
+
+    def leaves(self) -> float:
+        return self.model.booster_.dump_model()["tree_info"][0]["num_leaves"]
+
+
+class XGBoost(Learner):
+    def prepare(self, method: str) -> None:
+        import xgboost
+
+        self.xgboost = xgboost
+        self.settings = {
+            "objective": "binary:logistic" if self.data.classify else "reg:squarederror",
+            "tree_method": method,
+            "max_depth": self.params["max_depth"],
+            "learning_rate": 1,
+            "reg_lambda": 0,
+            "min_child_weight": 0,
+        }
+
+    def fit(self) -> None:
+        binned = self.settings["tree_method"] == "hist"
+        kind = self.xgboost.QuantileDMatrix if binned else self.xgboost.DMatrix
+        matrix = kind(self.data.X, self.data.y, weight=self.data.weights)
+        self.model = self.xgboost.train(self.settings, matrix, num_boost_round=1)
+
+    def predict(self) -> Any:
+        values = self.model.inplace_predict(self.data.X_test)
+        return values > 0.5 if self.data.classify else values
+
+    def leaves(self) -> float:
+        return self.model.get_dump()[0].count("leaf=")
+
+
+class YDF(Learner):
+    def prepare(self, sorting: str) -> None:
+        import ydf
+
+        self.learner = ydf.CartLearner(
+            label="y",
+            task=ydf.Task.CLASSIFICATION if self.data.classify else ydf.Task.REGRESSION,
+            max_depth=self.params["max_depth"] + 1,  # it counts the root
+            min_examples=1,
+            validation_ratio=0,
+            sorting_strategy=sorting,
+        )
+
+    def fit(self) -> None:
+        self.model = self.learner.train({"x": self.data.X, "y": self.data.y}, verbose=0)
+
+    def predict(self) -> Any:
+        values = self.model.predict({"x": self.data.X_test})
+        return values > 0.5 if self.data.classify else values
+
+    def leaves(self) -> float:
+        return (self.model.num_nodes() + 1) // 2
+
+
+class Rpart(Learner):
+    """R times itself, so neither its start nor the exchange of files counts."""
+
+    def prepare(self, surrogates: int = 0) -> None:
+        import pandas
+
+        self.folder = Path(self.resources.enter_context(tempfile.TemporaryDirectory()))
+        data = self.data.map_X(pandas.DataFrame)
+        factors = [
+            not (pandas.api.types.is_numeric_dtype(dtype) or getattr(dtype, "ordered", False))
+            for dtype in data.X.dtypes
+        ]
+        data = with_codes(data)
+        table = np.vstack([data.X.to_numpy(float), data.X_test.to_numpy(float)])
+        np.vstack([table.T, np.r_[data.y, data.y_test]]).tofile(self.folder / "table")
+
+        pruned, leaf = bool(self.params.get("pruning")), self.params.get("min_samples_leaf")
+        control = {"cp": 0, "maxcompete": 0, "maxsurrogate": surrogates, "xval": 10 * pruned}
+        control["maxdepth"] = self.params.get("max_depth", 30)
+        if leaf or not pruned:  # a default fit keeps rpart's own default sizes
+            control |= {"minbucket": leaf or 1, "minsplit": 2 * (leaf or 1)}
+        self.arguments = [
+            f"training_rows={len(data.y)}",
+            *(f"factor={int(flag)}" for flag in [*factors, data.classify]),
+            *(f"{name}={value}" for name, value in control.items()),
+        ]
+
+    def fit(self) -> None:
+        script = Path(__file__).with_name("rpart.R")
+        subprocess.run(["Rscript", script, *self.arguments], cwd=self.folder, check=True)
+        self.output = np.fromfile(self.folder / "output")
+        self.own_figures = {"seconds": self.output[0], "megabytes": self.output[1]}
+
+    def predict(self) -> Any:
+        return self.output[3:]
+
+    def leaves(self) -> float:
+        return self.output[2]
+
+
+class LinearTree(Learner):
+    def prepare(self) -> None:
+        from lineartree import LinearTreeRegressor
+        from sklearn.linear_model import LinearRegression
+
+        smallest = self.data.X.shape[1] + 2
+        self.model = LinearTreeRegressor(
+            LinearRegression(), min_samples_leaf=smallest, n_jobs=-1, **self.params
+        )
+
+    def leaves(self) -> float:
+        return len(self.model.summary(only_leaves=True))
+
+
+class ClariTree(Learner):
+    def prepare(self) -> None:
+        from clari_tree import Greedy
+
+        self.model = Greedy(kappa=1e-9, depth=self.params["max_depth"], verbose=False)
+
+    def fit(self) -> None:
+        self.model.fit(self.data.X, self.data.y)
+
+    def leaves(self) -> float:
+        return self.model.n_leaves()
+
+
+LEARNERS = {
+    "fastcart": Fastcart,
+    "fastcart, 1 thread": partial(Fastcart, n_jobs=1),
+    "fastcart model tree": partial(Fastcart, linear=True),
+    "fastcart model tree, ridge=0": partial(Fastcart, linear=True, ridge=0),
+    "fastcart from Parquet": FastcartOnScan,
+    "fastcart on Dask": FastcartOnDask,
+    "scikit-learn": ScikitLearn,
+    "LightGBM, binned": LightGBM,
+    "XGBoost, binned": partial(XGBoost, method="hist"),
+    "XGBoost, exact": partial(XGBoost, method="exact"),
+    "YDF, presorted": partial(YDF, sorting="FORCE_PRESORT"),
+    "YDF, sorted in node": partial(YDF, sorting="IN_NODE"),
+    "rpart": Rpart,
+    "rpart with surrogates": partial(Rpart, surrogates=5),
+    "linear-tree": LinearTree,
+    "CLARITree Greedy": ClariTree,
+}

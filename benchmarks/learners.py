@@ -174,7 +174,7 @@ class YDF(Learner):
             task=ydf.Task.CLASSIFICATION if self.data.classify else ydf.Task.REGRESSION,
             max_depth=self.params["max_depth"] + 1,  # it counts the root
             min_examples=1,
-            validation_ratio=0,
+            validation_ratio=0.0,
             sorting_strategy=sorting,
         )
 

@@ -1,0 +1,43 @@
+# Each goal does its own set-up in .venv. It needs Python 3.11 or newer and a C compiler.
+# ARGS goes to the goal's command, as in: make bench ARGS="headline --quick"
+
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet
+KERNELS := setup.py $(wildcard src/*.pyx src/*.pxd src/*.h)
+
+.PHONY: demo test lint bench clean
+.NOTPARALLEL:
+
+demo: .venv/built .venv/extra-demo
+	$(BIN)/python examples/flights.py
+
+test: .venv/built .venv/extra-test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/extra-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/cython-lint src
+	$(BIN)/mypy
+
+bench: .venv/built .venv/extra-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+clean:
+	rm -rf .venv build dist fastcart.egg-info fastcart/_kernels/*.so
+
+.venv/created:
+	$(PYTHON) -m venv .venv
+	$(PIP) "pip>=26.2"
+	touch $@
+
+.venv/built: pyproject.toml $(KERNELS) | .venv/created
+	@echo "Compiling the kernels, which takes about a minute."
+	$(PIP) --editable .
+	touch $@
+
+# --only-deps adds an extra without compiling the kernels again.
+.venv/extra-%: pyproject.toml | .venv/created
+	$(PIP) --only-deps ".[$*]"
+	touch $@

@@ -152,14 +152,16 @@ class Exports(ABC):
 
         return to_onnx(self._fitted())
 
-    def to_sklearn(self) -> Any:
-        """Return the same tree as a fitted scikit-learn estimator, for SHAP, dtreeviz and the like.
+    def to_sklearn(self, *, encode: bool = False) -> Any:
+        """Return the same tree as a fitted scikit-learn tree, for SHAP, dtreeviz and the like.
 
-        A tree that scikit-learn would route or label differently is refused.
+        Those read only thresholds on float32 numbers, so a tree that needs more is refused. With
+        ``encode=True`` the result is a pipeline whose first step turns each other split (on
+        categories or times, or with surrogates) into a column of 0 and 1, and whose last is the tree.
         """
         from .sklearn import to_sklearn
 
-        return to_sklearn(self._fitted())
+        return to_sklearn(self._fitted(), encode)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """Show a fitted model in a notebook as a collapsible tree."""

@@ -1,0 +1,72 @@
+"""The words in a picture: what each node's box and each edge's label says."""
+
+import textwrap
+from typing import NamedTuple
+
+from .canvas import MUTED, Line
+from .conditions import Condition
+from .outcomes import Outcomes
+from .outline import leaf_counts
+from .values import name_text
+from .wording import predicate_parts
+
+#: Characters per line, beyond which text wraps.
+WRAP = 18
+#: An equation shows this many terms unless it is exact.
+MAX_TERMS = 5
+
+
+class Card(NamedTuple):
+    """The lines in a node's box, above and below its bar."""
+
+    above: list[Line]
+    below: list[Line]
+
+
+def wrapped(line: Line, width: int = WRAP) -> list[Line]:
+    """Return a long line as several."""
+    parts = textwrap.wrap(line.text, width, break_on_hyphens=False)
+    return [line._replace(text=part) for part in parts]
+
+
+def edge_lines(condition: Condition, exact: bool) -> list[Line]:
+    """Return a branch's condition, less the column that the box above it names."""
+    test, rest = predicate_parts(condition, exact)
+    if test.startswith("<= "):
+        test = "≤" + test[2:]
+    elif test.startswith(("= ", "in {")):
+        test = test[2:] if test[0] == "=" else test[4:-1]
+    return wrapped(Line(test, 9.5)) + wrapped(Line(rest.strip(), 8, colour=MUTED))
+
+
+class Cards:
+    """Writes the boxes of a model's nodes."""
+
+    def __init__(self, outcomes: Outcomes) -> None:
+        self._outcomes, self._model = outcomes, outcomes.model
+        self._counts = leaf_counts(self._model.tree)
+
+    def split(self, node: int) -> Card:
+        """Return the box of a node whose branches are drawn."""
+        column = self._model.schema.features[self._model.tree.feature[node]]
+        summary = Line(self._outcomes.text(node), 8, colour=MUTED)
+        return Card(wrapped(Line(name_text(column.name), 10, "bold"), 24), wrapped(summary, 28))
+
+    def tip(self, node: int) -> Card:
+        """Return the box of a leaf, or of a branch that is cut off."""
+        outcomes, tree = self._outcomes, self._model.tree
+        headline = outcomes.prediction_texts(node)
+        below = [Line(outcomes.rows_text(node), 8, colour=MUTED)]
+        if tree.linear is not None:
+            headline = [f"mean {headline[0]}"]
+        if tree.is_split[node]:
+            below.append(Line(f"… {self._counts[node]:,} leaves", 8, colour=MUTED))
+        elif tree.linear is not None:
+            below += [part for text in self._equation(node) for part in wrapped(Line(text, 8), 32)]
+        return Card([part for text in headline for part in wrapped(Line(text, 9.5, "bold"))], below)
+
+    def _equation(self, node: int) -> list[str]:
+        parts = self._outcomes.equation_parts(node)
+        if not self._outcomes.exact and len(parts) > MAX_TERMS + 2:
+            return [*parts[: MAX_TERMS + 1], f"… {len(parts) - MAX_TERMS - 1} more terms"]
+        return parts

@@ -1,0 +1,179 @@
+"""How each database spells names, values and columns, so that all compute the same thing."""
+
+import math
+import string
+from abc import ABC, abstractmethod
+
+from .._types import Ints
+from ..inputs.schema import Feature
+from .values import DAY, timestamp_text
+
+
+class Dialect(ABC):
+    """What the databases share."""
+
+    title: str
+    least, greatest = "LEAST", "GREATEST"
+    #: The collation that compares bytes, whatever collation the column has.
+    binary = '"C"'
+
+    def identifier(self, name: str) -> str:
+        return self._quoted(name, '"')
+
+    def identity(self, name: str) -> bytes:
+        """Return what the database tells columns apart by."""
+        return name.encode().lower()
+
+    def literal(self, value: object) -> str:
+        """Return a label as a constant of its own type."""
+        if isinstance(value, bool):
+            return "TRUE" if value else "FALSE"
+        if isinstance(value, int):
+            return str(value)
+        if isinstance(value, float):
+            return self.number(value)
+        if isinstance(value, str):
+            return self.text(value)
+        raise ValueError(f"SQL cannot hold the label {value!r}; use text, numbers or booleans.")
+
+    def text(self, value: str) -> str:
+        return self._quoted(value, "'")
+
+    def number(self, value: float) -> str:
+        """Return a constant that the database reads as exactly this float64."""
+        return repr(value) if math.isfinite(value) else f"'{value}'::float8"
+
+    def real(self, expression: str) -> str:
+        """Return a numeric expression as a float64."""
+        return f"CAST({expression} AS float8)"
+
+    def number_column(self, name: str) -> str:
+        """Return a column as a float64 that is NULL where `predict` would see a missing value."""
+        return f"NULLIF({self.identifier(name)}::float8, 'NaN')"
+
+    def text_column(self, name: str) -> str:
+        """Return a column of text, or of an enum, as text that is compared byte by byte."""
+        return f"CAST({self.identifier(name)} AS TEXT) COLLATE {self.binary}"
+
+    @abstractmethod
+    def folded_column(self, name: str) -> str:
+        """Return a column of text without outer spaces and with ASCII letters in lower case."""
+
+    def time_column(self, feature: Feature) -> str:
+        return self.identifier(feature.name)
+
+    def time(self, feature: Feature, microseconds: int) -> str:
+        """Return a constant to compare with `time_column`."""
+        if feature.kind == "duration":
+            sign = "-" * (microseconds < 0)
+            days, rest = divmod(abs(microseconds), DAY)
+            return f"INTERVAL '{sign}{days} days {sign}{rest} microseconds'"
+        day, clock = timestamp_text(microseconds).split(" ")
+        if feature.kind == "date":
+            return f"DATE '{day}'"
+        if feature.kind == "time":
+            return f"TIME '{clock}'"
+        if feature.time_zone is None:
+            return f"TIMESTAMP '{day} {clock}'"
+        return f"TIMESTAMPTZ '{day} {clock}+00'"
+
+    def clip(self, expression: str, low: float, high: float) -> str:
+        floored = f"{self.greatest}({expression}, {self.number(low)})"
+        return f"{self.least}({floored}, {self.number(high)})"
+
+    def check_names(self, names: list[str], used: Ints) -> None:
+        """Refuse to use a column that the database cannot name or tell from another."""
+        alike: dict[bytes, list[str]] = {}
+        for name in names:
+            alike.setdefault(self.identity(name), []).append(name)
+        for name in (names[column] for column in used):
+            if not name:
+                raise ValueError("SQL cannot name a column whose name is empty. Rename and refit.")
+            if len(same := alike[self.identity(name)]) > 1:
+                raise ValueError(
+                    f"{self.title} takes the columns {same} for the same one. Rename and refit."
+                )
+
+    def _quoted(self, text: str, quote: str) -> str:
+        if "\0" in text:
+            raise ValueError(f"{self.title} cannot hold the NUL character in {text!r}.")
+        return quote + text.replace(quote, quote * 2) + quote
+
+
+class PostgreSQL(Dialect):
+    title = "PostgreSQL"
+
+    def identity(self, name: str) -> bytes:
+        return name.encode()[:63]
+
+    def text(self, value: str) -> str:
+        # Plain strings treat backslashes according to a server setting; E'' strings do not.
+        plain = super().text(value)
+        return "E" + plain.replace("\\", "\\\\") if "\\" in value else plain
+
+    def folded_column(self, name: str) -> str:
+        return f"lower(btrim({self.text_column(name)}))"
+
+
+class DuckDB(Dialect):
+    title = "DuckDB"
+
+    def number(self, value: float) -> str:
+        # Without an exponent it is a DECIMAL, which does not always convert to the nearest float.
+        text = super().number(value)
+        return text + "e0" if math.isfinite(value) and "e" not in text else text
+
+    def folded_column(self, name: str) -> str:
+        # lower() would also fold the letters of other alphabets.
+        letters = f"'{string.ascii_uppercase}', '{string.ascii_lowercase}'"
+        return f"translate(trim({self.text_column(name)}, ' '), {letters})"
+
+
+class SQLite(Dialect):
+    title = "SQLite"
+    least, greatest = "min", "max"
+    binary = "BINARY"
+
+    def identifier(self, name: str) -> str:
+        # In double quotes, the name of an absent column would silently become a string.
+        return self._quoted(name, "`")
+
+    def number(self, value: float) -> str:
+        if math.isinf(value):
+            return "9e999" if value > 0 else "-9e999"
+        # Some versions round twice as they parse, which can shift the shortest form by one bit.
+        if abs(value) < 1e11 and round(value, 4) == value:
+            return repr(value)
+        if abs(value) < 2.0**-800:
+            return f"({value * 2.0**600:.17e} * {2.0**-600:.17e})"
+        return f"{value:#.18g}"
+
+    def real(self, expression: str) -> str:
+        return expression
+
+    def number_column(self, name: str) -> str:
+        # A CSV import leaves numbers as text and missing ones as ''.
+        return f"CAST(NULLIF({self.identifier(name)}, '') AS REAL)"
+
+    def folded_column(self, name: str) -> str:
+        return f"lower(trim({self.identifier(name)}))"
+
+    def time_column(self, feature: Feature) -> str:
+        """Return ISO 8601 text as microseconds; SQLite's own functions round to milliseconds."""
+        if feature.kind == "duration":
+            raise ValueError(
+                f"SQLite has no type for the durations in column {feature.name!r}. "
+                "Convert them to numbers and refit."
+            )
+        text = self.identifier(feature.name)
+        if feature.kind == "time":
+            text = f"'1970-01-01 ' || {text}"
+        whole = f"substr({text}, 1, 19) || ltrim(substr({text}, 20), '.0123456789')"
+        fraction = f"round(('0' || substr({text}, 20, 7)) * 1e6)"
+        return f"strftime('%s', {whole}) * 1000000 + CAST({fraction} AS INTEGER)"
+
+    def time(self, feature: Feature, microseconds: int) -> str:
+        return str(microseconds)
+
+
+DIALECTS = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgresql": PostgreSQL()}

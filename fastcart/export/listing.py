@@ -1,0 +1,57 @@
+"""What rules and explanations share: a sequence that prints and turns into a frame."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, TypeVar, overload
+
+import narwhals as nw
+
+T = TypeVar("T")
+#: How many items a prompt or a notebook shows; `print` shows all.
+PREVIEW = 20
+
+
+class Listing(Sequence[T]):
+    """A sequence whose items are made on demand."""
+
+    @abstractmethod
+    def _item(self, index: int) -> T:
+        """Return the item at a position that is in range."""
+
+    @abstractmethod
+    def _records(self) -> Iterator[dict[str, Any]]:
+        """Yield the rows of the frame."""
+
+    @abstractmethod
+    def _text(self, items: Sequence[T]) -> str:
+        """Return some items as they are printed."""
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[T]: ...
+    def __getitem__(self, index: int | slice) -> T | list[T]:
+        positions = range(len(self))[index]
+        if isinstance(positions, range):
+            return [self._item(position) for position in positions]
+        return self._item(positions)
+
+    def __str__(self) -> str:
+        return self._text(self)
+
+    def __repr__(self) -> str:
+        rest = len(self) - PREVIEW
+        return self._text(self[:PREVIEW]) + f"\n… {rest:,} more; print() shows all." * (rest > 0)
+
+    def to_frame(self, backend: Literal["pandas", "polars", "pyarrow"] = "pandas") -> Any:
+        """Return the contents as a table of the given library."""
+        records = list(self._records())
+        columns = {key: [row[key] for row in records] for key in (records[0] if records else ())}
+        return nw.from_dict(columns, backend=backend).to_native()
+
+
+def per_target(key: str, value: Any, targets: tuple[str, ...]) -> dict[str, Any]:
+    """Return a value as one column of a frame, or as one for each of several outputs."""
+    if len(targets) == 1:
+        return {key: value}
+    return {f"{key}_{target}": part for target, part in zip(targets, value, strict=True)}

@@ -1,0 +1,123 @@
+"""A small builder for ONNX graphs, and the part of one that encodes the user's columns."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+
+from .._types import Array, Ints
+from ..inputs.schema import Feature
+from .conditions import loose_labels
+
+ML = "ai.onnx.ml"
+#: RE2 limits the size of a pattern, so labels are matched in blocks of this many.
+LABELS_PER_PATTERN = 1024
+
+
+class Graph:
+    """Collects operations. Arguments that are not names of values become constants."""
+
+    def __init__(self, names: Iterator[str]) -> None:
+        self.names = names
+        self.inputs: list[ValueInfoProto] = []
+        self.outputs: list[ValueInfoProto] = []
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def input(self, name: str, dtype: Any, shape: list[Any]) -> str:
+        self.inputs.append(_declaration(name, dtype, shape))
+        return name
+
+    def output(self, name: str, value: str, dtype: Any, shape: list[Any]) -> None:
+        self.nodes.append(helper.make_node("Identity", [value], [name]))
+        self.outputs.append(_declaration(name, dtype, shape))
+
+    def constant(self, value: Any) -> str:
+        self.constants.append(numpy_helper.from_array(np.asarray(value), next(self.names)))
+        return self.constants[-1].name
+
+    def op(self, kind: str, *arguments: Any, domain: str = "", **attributes: Any) -> str:
+        """Add an operation with one result, and return the result's name."""
+        inputs = [value if isinstance(value, str) else self.constant(value) for value in arguments]
+        for key, value in attributes.items():
+            if isinstance(value, np.ndarray):
+                attributes[key] = numpy_helper.from_array(value)
+        result = next(self.names)
+        self.nodes.append(helper.make_node(kind, inputs, [result], domain=domain, **attributes))
+        return result
+
+    def look_up(self, key: str, keys: Array, values: Ints, default: int) -> str:
+        """Add a hash table of int64 values."""
+        return self.op(
+            "LabelEncoder",
+            key,
+            domain=ML,
+            keys_tensor=keys,
+            values_tensor=values.astype(np.int64),
+            default_tensor=np.array([default], np.int64),
+        )
+
+    def build(self, name: str) -> GraphProto:
+        return helper.make_graph(self.nodes, name, self.inputs, self.outputs, self.constants)
+
+
+def _declaration(name: str, dtype: Any, shape: list[Any]) -> ValueInfoProto:
+    return helper.make_tensor_value_info(
+        name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape
+    )
+
+
+def column_input(graph: Graph, feature: Feature) -> str:
+    """Add an input for one column, and return its values as the tree sees them."""
+    if not feature.name:
+        raise ValueError("ONNX cannot name an input whose name is empty. Rename it and refit.")
+    if not feature.levels:
+        return graph.input(feature.name, np.float64, ["rows"])
+    keys = _keys(feature)
+    given = graph.input(feature.name, keys.dtype, ["rows"])
+    # Codes count from 1 here, so that 0 means no match.
+    code = graph.look_up(given, keys, np.arange(1, len(keys) + 1), 0)
+    if loose := loose_labels(feature):
+        code = graph.op("Max", code, _loose_code(graph, given, loose))
+    return graph.op("Gather", np.append(np.nan, np.arange(len(keys))), code)
+
+
+def _keys(feature: Feature) -> Array:
+    if isinstance(feature.levels[0], str):
+        return np.array(feature.levels, object)
+    fits = all(float(label) == label for label in feature.levels)
+    return np.array(feature.levels, np.float64 if fits else np.int64)
+
+
+def _loose_code(graph: Graph, text: str, loose: dict[int, str]) -> str:
+    """Match labels whatever their ASCII case and outer spaces, with a pattern per bit of the code.
+
+    ONNX's own case folding depends on the locale, and it has no way to trim.
+    """
+    patterns = [(code + 1, _pattern(label)) for code, label in loose.items()]
+    total = graph.constant(np.int64(0))
+    for start in range(0, len(patterns), LABELS_PER_PATTERN):
+        block = patterns[start : start + LABELS_PER_PATTERN]
+        for bit in range(max(code for code, _ in block).bit_length()):
+            if chosen := [pattern for code, pattern in block if code >> bit & 1]:
+                match = graph.op("RegexFullMatch", text, pattern=_any_of(chosen))
+                total = graph.op(
+                    "Add", total, graph.op("Where", match, np.int64(1 << bit), np.int64(0))
+                )
+    return total
+
+
+def _any_of(patterns: Iterable[str]) -> str:
+    return f" *(?:{'|'.join(patterns)}) *"
+
+
+def _pattern(label: str) -> str:
+    def spell(match: re.Match[str]) -> str:
+        character = match[0]
+        if character.isalpha():
+            return f"[{character}{character.upper()}]"
+        return character if character.isdigit() else f"\\x{ord(character):02x}"
+
+    return re.sub(r"[\x00-\x7f]", spell, label)

@@ -1,0 +1,108 @@
+"""Which nodes an export shows, and a walk over them in reading order."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import replace
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+
+from .._types import Bools, Ints
+from ..model import Model
+from ..tree import Tree
+from . import Depth
+from .conditions import Condition, branch
+
+
+class Entry(NamedTuple):
+    """One node of an outline."""
+
+    node: int
+    depth: int
+    #: The branch into the node, less what the branches above rule out; None at the root.
+    condition: Condition | None
+    #: Every condition from the root down, merged by column.
+    path: dict[object, Condition]
+
+
+def walk(model: Model, opened: Bools) -> Iterator[Entry]:
+    """Yield the root and the children of every opened node, depth first and left first."""
+    stack = [Entry(0, 0, None, {})]
+    while stack:
+        entry = stack.pop()
+        yield entry
+        if opened[entry.node]:
+            left = int(model.tree.children_left[entry.node])
+            stack += [_child(model, entry, left + 1), _child(model, entry, left)]
+
+
+def _child(model: Model, parent: Entry, node: int) -> Entry:
+    condition = branch(model, node)
+    path = parent.path.copy()
+    earlier = path.get(condition.column)
+    if earlier is None:
+        path[condition.column] = condition
+    elif (merged := earlier.merged(condition)) is None:
+        path[condition.column, node] = condition
+    else:
+        path[condition.column] = merged
+        if condition.feature.is_nominal:
+            condition = merged
+        elif condition.missing and not earlier.missing:
+            condition = replace(condition, missing=False, fallback=())
+    return Entry(node, parent.depth + 1, condition, path)
+
+
+def to_depth(tree: Tree, max_depth: Depth) -> Bools:
+    """Return the splits above a depth."""
+    if max_depth is None:
+        return tree.is_split
+    if not isinstance(max_depth, Integral) or max_depth < 0:
+        raise ValueError(f'max_depth must be "auto", None or an integer >= 0, not {max_depth!r}.')
+    end = tree.depth_start[min(int(max_depth), tree.max_depth)]
+    return tree.is_split & (np.arange(tree.node_count) < end)
+
+
+def top_levels(tree: Tree, max_depth: Depth, n_nodes: int) -> Bools:
+    """Return the splits to open; "auto" takes as many whole levels as fit in so many nodes."""
+    if max_depth == "auto":
+        max_depth = int(tree.depth_start.searchsorted(n_nodes, side="right")) - 2
+    return to_depth(tree, max_depth)
+
+
+def heaviest(tree: Tree, max_depth: Depth, n_tips: int, first: Ints | None = None) -> Bools:
+    """Return the splits to open; "auto" takes ``first``, then the heaviest, up to so many tips."""
+    if max_depth != "auto":
+        return to_depth(tree, max_depth)
+    priority = tree.weighted_n_node_samples.astype(float)
+    if first is not None:
+        priority[first] = np.inf
+    opened = np.zeros(tree.node_count, bool)
+    frontier = [(0.0, 0)] if tree.is_split[0] else []
+    for _ in range(min(n_tips, tree.n_leaves) - 1):
+        node = heapq.heappop(frontier)[1]
+        opened[node] = True
+        for child in (tree.children_left[node], tree.children_right[node]):
+            if tree.is_split[child]:
+                heapq.heappush(frontier, (-priority[child], child))
+    return opened
+
+
+def leaf_counts(tree: Tree) -> Ints:
+    """Return the number of leaves under each node."""
+    counts = np.ones(tree.node_count, np.int64)
+    for start, stop in zip(tree.depth_start[-2:0:-1], tree.depth_start[:1:-1], strict=True):
+        counts[tree.parent[start:stop:2]] = counts[start:stop:2] + counts[start + 1 : stop : 2]
+    return counts
+
+
+def omission(tree: Tree, opened: Bools) -> str:
+    """Return a sentence on what lies under the splits that are not opened, if there are any."""
+    shown = 2 * int(opened.sum()) + 1
+    if shown == tree.node_count:
+        return ""
+    return (
+        f"Showing {shown:,} of {tree.node_count:,} nodes; the whole tree has "
+        f"{tree.n_leaves:,} leaves and depth {tree.max_depth:,}."
+    )

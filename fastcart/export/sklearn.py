@@ -1,0 +1,183 @@
+"""The tree as a real scikit-learn tree, which SHAP, dtreeviz and `plot_tree` insist on.
+
+scikit-learn 1.10 can hold sets of categories, but those tools silently read such a split as a
+threshold. So only thresholds are ever written, on the user's columns or on derived ones.
+"""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from .._types import Array, Floats, Ints, Records
+from ..model import Model
+from ..tree import Tree
+from .conditions import Condition, branch
+from .optional import needs
+from .wording import condition_text
+
+with needs("to_sklearn", "sklearn"):
+    from sklearn.base import BaseEstimator, TransformerMixin
+    from sklearn.pipeline import Pipeline
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, _tree
+
+_HAS_CATEGORIES = "split_kind" in _tree.NODE_DTYPE.names
+_LARGEST = np.finfo(np.float32).max
+
+
+class SplitEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Gives a model's numeric columns, then a column of 0 and 1 for each of its other splits."""
+
+    def __init__(self, model: Model, columns: dict[str, int | Condition]) -> None:
+        self.model = model
+        self.columns = columns
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __repr__(self, N_CHAR_MAX: int = 0) -> str:
+        return f"SplitEncoder({len(self.columns)} columns)"
+
+    def fit(self, X: Any, y: Any = None) -> "SplitEncoder":
+        """Do nothing: the columns follow from the fitted tree."""
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """Return the columns that the tree splits on."""
+        table = self.model.read(X).take(slice(None), self.model.tree.used_features)
+        read = cache(table.column)
+        encoded = np.zeros((table.n_rows, len(self.columns) or 1), np.float32, order="F")
+        for place, source in enumerate(self.columns.values()):
+            if isinstance(source, Condition):
+                encoded[:, place] = source.holds(read)
+            else:
+                encoded[:, place] = read(source).clip(-_LARGEST, _LARGEST)
+        return encoded
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the name of each column: the user's own, or the condition that it stands for."""
+        return np.array(list(self.columns) or ["constant"], object)
+
+
+def to_sklearn(model: Model, encode: bool) -> Any:
+    """Return a scikit-learn tree, or with `encode` a pipeline that ends in one."""
+    tree = model.tree
+    if tree.linear is not None:
+        raise ValueError("A scikit-learn tree cannot hold linear leaves. Use to_onnx or to_sql.")
+    if (
+        model.classes is not None
+        and (model.class_index != tree.value.argmax(2))[~tree.is_split].any()
+    ):
+        raise ValueError(
+            "A scikit-learn tree predicts the likeliest class, but cost_matrix makes this tree "
+            "predict another. Fit with class_weight instead, or use to_onnx or to_sql."
+        )
+    return _pipeline(model) if encode else _plain(model)
+
+
+def _plain(model: Model) -> Any:
+    features, nodes = model.schema.features, _nodes(model.tree)
+    for feature in features:
+        if not feature.is_numeric and feature.kind != "boolean":
+            raise _refusal(f"split the {feature.kind} column {feature.name!r} at a threshold")
+    for node, condition in _hard_splits(model):
+        if condition.fallback:
+            raise _refusal("use surrogate splits")
+        if condition.feature.is_numeric:
+            raise _refusal(f"tell {condition_text(condition, True)} in float32, to which it rounds")
+        answered, met = condition.answer(np.array([0.0, 1.0]))
+        false_right, true_right = met | (~answered & condition.missing)
+        nodes["threshold"][node] = np.inf if false_right == true_right else 0.5
+        if false_right:
+            _swap_sides(nodes, node)
+    estimator = _estimator(model, nodes, len(features))
+    if model.schema.named:
+        estimator.feature_names_in_ = np.array([feature.name for feature in features], object)
+    return estimator
+
+
+def _refusal(what: str) -> ValueError:
+    return ValueError(
+        f"A scikit-learn tree cannot {what}. to_sklearn(encode=True) gives a pipeline that can."
+    )
+
+
+def _pipeline(model: Model) -> Any:
+    tree, nodes, hard = model.tree, _nodes(model.tree), dict(_hard_splits(model))
+    columns: dict[str, int | Condition] = {}
+    names, own_names = {}, {feature.name for feature in model.schema.features}
+    for node in tree.splits.tolist():
+        if node in hard:
+            names[node] = condition_text(hard[node], exact=True)
+            while names[node] in own_names:
+                names[node] += " "
+            columns[names[node]] = hard[node]
+            left = tree.children_left[node]
+            nodes[["left_child", "right_child", "threshold"]][node] = (left, left + 1, 0.5)
+        else:
+            names[node] = model.schema.features[tree.feature[node]].name
+            columns[names[node]] = int(tree.feature[node])
+    place = {name: index for index, name in enumerate(columns)}
+    nodes["feature"][tree.splits] = [place[name] for name in names.values()]
+    # Without its sequence, a pickled pipeline does not reveal the overgrown tree.
+    encoder = SplitEncoder(replace(model, sequence=None), columns)
+    return Pipeline([("encode", encoder), ("tree", _estimator(model, nodes, len(columns) or 1))])
+
+
+def _hard_splits(model: Model) -> list[tuple[int, Condition]]:
+    """Return the splits that are more than a threshold on float32, with their right branches.
+
+    scikit-learn compares a rounded value with a float64 threshold, so an unchanged threshold
+    routes float32 input identically. Rounding must not carry a training value across it.
+    """
+    tree = model.tree
+    own = tree.questions.take(tree.question_start[:-1])
+    with np.errstate(over="ignore"):
+        below, above = own.below.astype(np.float32), own.above.astype(np.float32)
+    fits = (-np.inf < below) & (below <= own.threshold) & (own.threshold < above) & (above < np.inf)
+    is_numeric = np.array([feature.is_numeric for feature in model.schema.features])
+    is_easy = (fits | (own.threshold == np.inf)) & is_numeric[own.feature]
+    is_easy &= np.diff(tree.question_start) == 1
+    return [
+        (node, branch(model, int(tree.children_right[node])))
+        for node in tree.splits[~is_easy].tolist()
+    ]
+
+
+def _nodes(tree: Tree) -> Records:
+    nodes = np.zeros(tree.node_count, _tree.NODE_DTYPE)
+    nodes["left_child"], nodes["right_child"] = tree.children_left, tree.children_right
+    for name in nodes.dtype.names or ():
+        nodes[name] = getattr(tree, name, nodes[name])
+    if _HAS_CATEGORIES:
+        nodes["split_kind"] = np.where(tree.is_split, 0, -1)
+    _swap_sides(nodes, tree.splits[tree.questions.flipped[tree.question_start[:-1]]])
+    return nodes
+
+
+def _swap_sides(nodes: Records, chosen: Ints | int) -> None:
+    left, right = nodes["left_child"], nodes["right_child"]
+    left[chosen], right[chosen] = right[chosen], left[chosen]
+    nodes["missing_go_to_left"][chosen] ^= 1
+
+
+def _estimator(model: Model, nodes: Records, n_features: int) -> Any:
+    tree, classes = model.tree, model.classes
+    n_classes = np.array([len(c) for c in classes] if classes else [1] * tree.n_outputs, np.intp)
+    estimator = DecisionTreeClassifier() if classes else DecisionTreeRegressor()
+    estimator.n_features_in_ = estimator.max_features_ = n_features
+    estimator.n_outputs_ = tree.n_outputs
+    if classes:
+        estimator.classes_ = classes[0].copy() if len(classes) == 1 else [c.copy() for c in classes]
+        estimator.n_classes_ = n_classes[0] if len(classes) == 1 else n_classes
+    shape: list[Any] = [n_features, n_classes, tree.n_outputs]
+    if _HAS_CATEGORIES:
+        estimator.is_categorical_ = None
+        shape.append(np.full(n_features, -1, np.intp))
+    estimator.tree_ = _tree.Tree(*shape)
+    values = np.ascontiguousarray(tree.value, np.float64)
+    estimator.tree_.__setstate__(
+        {"max_depth": tree.max_depth, "node_count": len(nodes), "nodes": nodes, "values": values}
+    )
+    return estimator

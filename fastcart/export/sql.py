@@ -1,0 +1,184 @@
+"""The tree as one SQL expression.
+
+Databases limit nesting, older SQLite to about 18 levels, so the tree is not written as one CASE
+per split. The first WHEN that holds wins, so one side of each split simply follows the other
+in the same CASE. Only the shallower side nests, and if that is itself too deep, its condition
+is repeated before each of its own WHENs instead.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..inputs.schema import Feature
+from ..model import Model
+from ..tree import Tree
+from .conditions import Condition, branch, loose_labels
+from .dialects import DIALECTS, Dialect
+from .outcomes import Outcomes, Term, formula, target_index
+from .values import DAY, TIME_KINDS
+
+MAX_NESTING = 5
+#: SQLite and DuckDB limit an expression's depth to 1,000, and each term of a sum adds a level.
+MAX_TERMS = 400
+
+
+def to_sql(model: Model, dialect: str, output: str, label: Any, target: int | str | None) -> str:
+    """Return an expression that computes the chosen output for a row."""
+    if dialect not in DIALECTS:
+        raise ValueError(f"dialect must be one of {list(DIALECTS)}, not {dialect!r}.")
+    sql = DIALECTS[dialect]
+    sql.check_names([feature.name for feature in model.schema.features], model.tree.used_features)
+    leaf_text = _leaf_writer(model, sql, output, label, target)
+    tests = _Tests(model, sql)
+    expression = _case(model.tree, lambda node: tests.branch(branch(model, node)), leaf_text)
+    is_real = output == "probability" or (output == "prediction" and model.classes is None)
+    return sql.real(expression) if is_real else expression
+
+
+def _case(tree: Tree, test: Callable[[int], str], leaf_text: Callable[[int], str]) -> str:
+    left, nesting = tree.children_left.tolist(), _nesting(tree)
+    if not nesting[0]:
+        return leaf_text(0)
+    lines = ["CASE"]
+    # Each item is a finished line, or a node with the tests that guard it and its indent.
+    stack: list[str | tuple[int, tuple[str, ...], str]] = ["END", (0, (), "  ")]
+    while stack:
+        item = stack.pop()
+        if isinstance(item, str):
+            lines.append(item)
+            continue
+        node, guards, indent = item
+        start = f"{indent}WHEN {' AND '.join(guards)} THEN" if guards else f"{indent}ELSE"
+        if not nesting[node]:
+            lines.append(f"{start} {leaf_text(node)}")
+        elif guards and nesting[node] < MAX_NESTING:
+            lines.append(f"{start} CASE")
+            stack += [f"{indent}END", (node, (), indent + "  ")]
+        else:
+            first, second = sorted((left[node], left[node] + 1), key=nesting.__getitem__)
+            stack += [(second, guards, indent), (first, (*guards, test(first)), indent)]
+    return "\n".join(lines)
+
+
+def _nesting(tree: Tree) -> list[int]:
+    """Return how deeply the CASEs under each node would nest with no limit."""
+    nesting = [0] * tree.node_count
+    for split, node in reversed(list(enumerate(tree.splits.tolist()))):
+        shallow, deep = sorted(nesting[2 * split + 1 : 2 * split + 3])
+        nesting[node] = max(shallow + 1, deep)
+    return nesting
+
+
+class _Tests:
+    """Writes conditions as SQL. The test of a single question is NULL when it has no answer."""
+
+    def __init__(self, model: Model, sql: Dialect) -> None:
+        self.sql = sql
+        self.loose = cache(lambda column: loose_labels(model.schema.features[column]))
+
+    def branch(self, condition: Condition) -> str:
+        """Return a test that is true for exactly the rows that meet a branch's condition."""
+        if condition.feature.levels and not condition.fallback:
+            met, failed = _level_codes(condition)
+            if condition.missing:
+                return f"({self._among(condition, failed)}) IS NOT TRUE"
+            return self._among(condition, met)
+        chain = condition.chain()
+        tests = [self._question(part) for part in chain] + ["TRUE"] * chain[-1].missing
+        return tests[0] if len(tests) == 1 else f"COALESCE({', '.join(tests)})"
+
+    def _question(self, condition: Condition) -> str:
+        feature, sql = condition.feature, self.sql
+        if feature.levels:
+            met, failed = (self._among(condition, codes) for codes in _level_codes(condition))
+            return f"CASE WHEN {met} THEN TRUE WHEN {failed} THEN FALSE END"
+        is_time = feature.kind in TIME_KINDS
+        column = sql.time_column(feature) if is_time else sql.number_column(feature.name)
+        cut = condition.low or condition.high
+        if cut is None or condition.is_empty:
+            return f"CASE WHEN {column} IS NOT NULL THEN {sql.literal(cut is None)} END"
+        if is_time:
+            bound = sql.time(feature, _first_after(feature, cut.threshold))
+            return f"{column} {'>=' if condition.low else '<'} {bound}"
+        return f"{column} {'>' if condition.low else '<='} {sql.number(cut.threshold)}"
+
+    def _among(self, condition: Condition, codes: Iterable[int]) -> str:
+        feature, sql = condition.feature, self.sql
+        loose = self.loose(condition.column)
+        by_column: dict[str, list[str]] = {}
+        for code in sorted(codes):
+            label = feature.levels[code]
+            if code in loose:
+                column, label = sql.folded_column(feature.name), loose[code]
+            elif isinstance(label, str):
+                column = sql.text_column(feature.name)
+            else:
+                column = sql.identifier(feature.name)
+            by_column.setdefault(column, []).append(sql.literal(label))
+        tests = [f"{column} IN ({', '.join(labels)})" for column, labels in by_column.items()]
+        return f"({' OR '.join(tests)})" if len(tests) > 1 else tests[0] if tests else "FALSE"
+
+
+def _level_codes(condition: Condition) -> tuple[Iterable[int], Iterable[int]]:
+    """Return the levels that meet a condition, and those that fail it."""
+    if condition.feature.is_nominal:
+        return condition.accepted, condition.rejected
+    met = condition.answer(np.arange(len(condition.feature.levels), dtype=float))[1]
+    return np.flatnonzero(met).tolist(), np.flatnonzero(~met).tolist()
+
+
+def _first_after(feature: Feature, threshold: float) -> int:
+    """Return the first day or microsecond past a threshold, as columns may hold finer units."""
+    if feature.kind == "date":
+        return (math.floor(threshold) // DAY + 1) * DAY
+    after = math.floor(threshold) + 1
+    while float(after) <= threshold:  # centuries from 1970, floats skip some microseconds
+        after += 1
+    return after
+
+
+def _leaf_writer(
+    model: Model, sql: Dialect, output: str, label: Any, target: int | str | None
+) -> Callable[[int], str]:
+    if output not in ("prediction", "probability", "leaf"):
+        raise ValueError(f'output must be "prediction", "probability" or "leaf", not {output!r}.')
+    if label is not None and output != "probability":
+        raise ValueError('label chooses a probability; pass output="probability" with it.')
+    if output == "leaf":
+        return str
+    tree, index = model.tree, target_index(model, target)
+    if output == "probability":
+        column = _class_position(model, index, label)
+        return lambda node: sql.number(float(tree.value[node, index, column]))
+    if model.classes is not None:
+        outcomes = Outcomes(model, exact=True)
+        return lambda node: sql.literal(outcomes.labels(node)[index])
+    linear = tree.linear
+    if linear is None:
+        return lambda node: sql.number(float(tree.value[node, index, 0]))
+    if (widest := np.count_nonzero(linear.slope[~tree.is_split], axis=1).max()) > MAX_TERMS:
+        raise ValueError(
+            f"A leaf's equation has {widest} terms, but databases nest expressions too shallowly "
+            f"for more than {MAX_TERMS}. Choose fewer with leaf_features."
+        )
+
+    def filled(term: Term) -> str:
+        column = sql.number_column(model.schema.features[term.column].name)
+        return f"COALESCE({column}, {sql.number(term.fill)})"
+
+    return lambda node: formula(linear, node, sql.number, filled, sql.clip)
+
+
+def _class_position(model: Model, index: int, label: Any) -> int:
+    if model.classes is None:
+        raise ValueError('A regression tree has no probabilities; use output="prediction".')
+    labels = model.classes[index].tolist()
+    if label is None and len(labels) == 2:
+        return 1
+    if label not in labels:
+        raise ValueError(f"label must name one of the classes {labels}, not {label!r}.")
+    return int(labels.index(label))

@@ -1,0 +1,150 @@
+"""SQL, run in each database, agrees with the model on every row."""
+
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastcart import CARTRegressor, ModelTreeRegressor
+
+from . import databases
+from .cases import CLASSES, RECIPES, chain, fitted, grown, table
+
+
+@pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgresql"])
+def run(request):
+    """Return a function that evaluates a model's SQL over a frame."""
+    with getattr(databases, request.param)() as execute:
+
+        def run(model, frame, **options):
+            return execute(model.to_sql(dialect=request.param, **options), frame)
+
+        run.dialect = request.param
+        yield run
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_agrees_with_the_model(run, name, request):
+    without = "wait" if run.dialect == "sqlite" else None
+    model, _, probe = fitted(name, request.config.getoption("--seed"), without)
+    assert_array_equal(run(model, probe, output="leaf"), model.apply(probe))
+    expected, options = model.predict(probe), {}
+    if expected.ndim == 2:
+        expected, options = expected[:, 1], {"target": 1}
+    found = run(model, probe, **options)
+    if isinstance(model, ModelTreeRegressor):
+        assert_allclose(found, expected, rtol=1e-12, atol=1e-12)
+    else:
+        assert found == expected.tolist()
+
+
+def test_probability_of_a_named_class(run):
+    model, _, probe = fitted("costs", 0, "wait")
+    expected = model.predict_proba(probe)[:, list(model.classes_).index(CLASSES[1])]
+    assert run(model, probe, output="probability", label=CLASSES[1]) == expected.tolist()
+
+
+@pytest.mark.parametrize("labels", [(False, True), (-1, 7), (1.0, 2.0)])
+def test_labels_keep_their_values(run, labels):
+    frame = pd.DataFrame({"x": [0.0, 0.0, 0.0, 1.0]})
+    model = grown(frame, np.array(labels)[[0, 0, 1, 1]])
+    assert run(model, frame) == [labels[0]] * 3 + [labels[1]]
+    assert run(model, frame, output="probability") == [1 / 3] * 3 + [1]
+
+
+@pytest.mark.parametrize("column", ["day", "moment", "abroad", "clock", "grade", "flag", "single"])
+def test_every_value_of_a_kind_is_told_apart(run, column, rng):
+    frame = table(rng, 120)[[column]]
+    model = grown(frame, rng.normal(size=120), CARTRegressor)
+    assert_array_equal(run(model, frame, output="leaf"), model.apply(frame))
+
+
+def test_numbers_of_every_size_are_read_back_exactly(run, rng):
+    x = rng.normal(size=600) * 10.0 ** rng.integers(-322, 300, 600)
+    model = grown({"x": np.concatenate([x, np.nextafter(x, np.inf)])}, np.arange(1200) // 600)
+    frame = pd.DataFrame({"x": model.tree_.threshold[model.tree_.splits]})
+    assert_array_equal(run(model, frame, output="leaf"), model.apply(frame))
+
+
+def test_a_tree_1500_deep(run):
+    model, X = chain()
+    assert_array_equal(run(model, pd.DataFrame({"x0": X[::7, 0]})), model.predict(X[::7]))
+
+
+def test_a_bushy_tree_nests_no_deeper_than_old_sqlite_allows(run):
+    frame = pd.DataFrame({"x": np.arange(1024.0)})
+    model = grown(frame, frame["x"], CARTRegressor)
+    assert run(model, frame) == frame["x"].tolist()
+    indents = [len(line) - len(line.lstrip()) for line in model.to_sql(run.dialect).splitlines()]
+    assert max(indents) <= 10
+
+
+def sqlite_answers(model, declaration, values):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute(f"CREATE TABLE data ({declaration})")
+        connection.executemany("INSERT INTO data VALUES (?)", zip(values))
+        return [row[0] for row in connection.execute(f"SELECT {model.to_sql('sqlite')} FROM data")]
+
+
+def test_sqlite_reads_a_csv_import():
+    model = grown({"x": [2.0, 10.0, np.nan]}, ["low", "high", "none"])
+    assert sqlite_answers(model, "x TEXT", ["2", "10", ""]) == ["low", "high", "none"]
+
+
+def test_sqlite_ignores_a_columns_collation():
+    with pytest.warns(UserWarning, match="differ only by case"):
+        model = grown({"x": ["a", "A"]}, ["small", "big"])
+    assert sqlite_answers(model, "x TEXT COLLATE NOCASE", ["a", "A"]) == ["small", "big"]
+
+
+def test_sqlite_reads_each_iso_form_of_a_time():
+    model = grown({"t": pd.to_datetime(["2024-01-01 10:00Z", "2024-01-01 12:00Z"])}, [0, 1])
+    before = ["2024-01-01", "2024-01-01T11:00", "2024-01-01 12:00+01:00", "2024-01-01T11:00:00Z"]
+    after = ["2024-01-01 11:00:00.000001", "2024-01-01T06:00:00.5-05:00"]
+    assert sqlite_answers(model, "t TEXT", before + after) == [0, 0, 0, 0, 1, 1]
+
+
+def test_sqlite_reports_an_absent_column():
+    with pytest.raises(sqlite3.OperationalError, match="no such column: x"):
+        sqlite_answers(grown({"x": [0, 1]}, [0, 1]), "y", [0])
+
+
+@pytest.mark.parametrize(
+    ("columns", "dialect", "message"),
+    [
+        ({"wait": pd.to_timedelta([1, 2], "s")}, "sqlite", "durations in column 'wait'"),
+        ({"age": [0, 1], "Age": [0, 0]}, "duckdb", r"\['age', 'Age'\] for the same"),
+        ({"x" * 63 + "a": [0, 1], "x" * 63 + "b": [0, 0]}, "postgresql", "for the same"),
+        ({"k": ["a\0", "b\0"]}, "postgresql", "NUL"),
+        ({"": [0, 1]}, "sqlite", "name is empty"),
+        ({"x": [0, 1]}, "mysql", "dialect must be one of"),
+    ],
+)
+def test_what_a_database_cannot_hold_is_refused(columns, dialect, message):
+    with pytest.raises(ValueError, match=message):
+        grown(columns, [0, 1]).to_sql(dialect)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("classes", {"output": "proba"}, "output must be"),
+        ("classes", {"output": "probability"}, "label must name one of"),
+        ("classes", {"label": CLASSES[0]}, 'pass output="probability"'),
+        ("numbers", {"output": "probability"}, "no probabilities"),
+        ("two numbers", {}, "target must be one of"),
+        ("two numbers", {"target": 2}, "target must be one of"),
+    ],
+)
+def test_bad_options(name, options, message):
+    with pytest.raises(ValueError, match=message):
+        fitted(name).model.to_sql("duckdb", **options)
+
+
+def test_an_equation_too_long_to_nest_is_refused(monkeypatch):
+    monkeypatch.setattr("fastcart.export.sql.MAX_TERMS", 1)
+    with pytest.raises(ValueError, match="2 terms.*leaf_features"):
+        fitted("linear").model.to_sql("duckdb")

@@ -6,7 +6,7 @@ encode them by it into a `Table`, which is all that the engine sees.
 """
 
 from .encoding import merge_schemas
-from .reading import MAX_ROWS, describe, read_matching, read_training, target_column
+from .reading import MAX_ROWS, describe, read_column, read_matching, read_training, target_column
 from .schema import Feature, Schema
 from .table import Table
 from .targets import Labels, Numbers, match_labels, read_labels, read_numbers
@@ -23,6 +23,7 @@ __all__ = [
     "describe",
     "match_labels",
     "merge_schemas",
+    "read_column",
     "read_labels",
     "read_matching",
     "read_numbers",

@@ -9,11 +9,21 @@ import narwhals as nw
 import numpy as np
 
 from .._types import Array, Ints
-from .columns import Column, as_labels, drop_unused, from_array, from_distinct, unsupported
+from .columns import (
+    Column,
+    as_labels,
+    drop_unused,
+    factorize,
+    from_array,
+    from_distinct,
+    unsupported,
+)
 from .messages import listing
 from .source import Source
 
 Series = nw.Series[Any]
+#: Up to this many rows, Python counts labels sooner than polars can plan a query.
+_FEW_ROWS = 500
 _CATEGORIES = (nw.Categorical, nw.Enum)
 _WIDER_THAN_NUMPY = (nw.Decimal, nw.Int128, nw.UInt128)
 
@@ -172,11 +182,26 @@ def _as_numpy(index: Any) -> Array:
 def _factorize_polars(native: Any) -> tuple[Ints, Array]:
     import polars as pl
 
-    if not isinstance(native.dtype, pl.Enum):
-        native = native.cast(pl.Enum(native.unique().drop_nulls().cast(pl.String)))
-    codes = native.to_physical().cast(pl.Int32)
-    codes = codes.fill_null(-1) if codes.null_count() else codes
-    return codes.to_numpy(), native.dtype.categories.to_numpy()
+    if isinstance(native.dtype, pl.Enum):
+        return _physical(native), native.dtype.categories.to_numpy()
+    if len(native) <= _FEW_ROWS:
+        return factorize(np.array(native.to_list(), object))
+    if native.dtype == pl.String:
+        private = pl.Categories.random()
+        coded = native.cast(pl.Categorical(private))  # The labels last only as long as this does.
+        return _physical(coded), private.to_series().to_numpy()
+    # These codes index a table that other columns share.
+    distinct = native.unique().drop_nulls()
+    shared = _physical(distinct)
+    own = np.full(shared.max(initial=0) + 2, -1)
+    own[shared] = np.arange(len(shared))
+    return own[_physical(native)], distinct.to_numpy()
+
+
+def _physical(native: Any) -> Ints:
+    codes = native.to_physical()
+    found: Ints = (codes.cast(int).fill_null(-1) if codes.null_count() else codes).to_numpy()
+    return found.astype(np.intp, copy=False)
 
 
 def _factorize_arrow(native: Any) -> tuple[Ints, Array]:

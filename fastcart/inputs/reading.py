@@ -8,6 +8,7 @@ import numpy as np
 
 from .._types import Ints
 from .arrays import ArraySource, ArrayTable, is_matrix
+from .columns import Column
 from .encoding import Unseen, merge_schemas
 from .messages import listing
 from .schema import Schema, fold
@@ -54,6 +55,13 @@ def read_matching(
     table = source.matching_table(schema, positions, unseen)
     unseen.report()
     return table
+
+
+def read_column(X: Any, schema: Schema, index: int) -> Column:
+    """Return the user's own values of one of a fitted schema's features."""
+    source = _open(X)
+    position = _positions(source, schema, [index], "the model")[index]
+    return source.column(position, schema.features[index].name)
 
 
 def target_column(X: Any, y: Any) -> Any:

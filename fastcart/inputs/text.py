@@ -29,6 +29,7 @@ _DATE = r"""(?ix)
 def check_text(name: str, levels: Sequence[str]) -> None:
     """Refuse numbers that arrived as text, and warn of text that is probably misread."""
     sample = [level.strip() for level in levels[:: len(levels) // _SAMPLE + 1]]
+    _check_separator(name, sample)
     blanks = [label for label in sample if label.lower() in _BLANKS]
     filled = [label for label in sample if label.lower() not in _BLANKS]
     dates = set(filter(re.compile(_DATE).fullmatch, filled))
@@ -53,6 +54,17 @@ def check_text(name: str, levels: Sequence[str]) -> None:
         )
     else:
         check_spellings(name, levels, declare)
+
+
+def _check_separator(name: str, sample: list[str]) -> None:
+    """Refuse a column that holds whole lines of a file, with their header as its name."""
+    for separator in ";\t|":
+        count = name.count(separator)
+        if count and sample and all(label.count(separator) >= count for label in sample):
+            raise ValueError(
+                f"Column {name!r} seems to hold several columns. Read the file with the separator "
+                f"{separator!r}, or list the column in categorical_features if it is one."
+            )
 
 
 def check_spellings(name: str, levels: Sequence[str], advice: str = "") -> None:

@@ -1,0 +1,62 @@
+"""The seam between tree growth and the place where the sorted columns are kept.
+
+Growth sees only nodes and splits. The columns may be in memory, in mapped files (both `local`)
+or shared out among Dask workers (`cluster`).
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+from .._types import Bools, Floats, Ints, Records
+from ..inputs.schema import Schema
+from ..inputs.table import Table
+from ..routing import Router
+from ..rules import Rules
+from ..threads import Threads
+
+
+class Frontier(NamedTuple):
+    """Nodes at one depth, in the order of their rows."""
+
+    nodes: Records
+    #: Under monotonic constraints, how far below and above each node's value its children may be.
+    bounds: Floats | None
+
+    def take(self, chosen: Ints) -> "Frontier":
+        return Frontier(self.nodes.take(chosen), None if self.bounds is None else self.bounds[chosen])
+
+
+class Engine(Protocol):
+    """The sorted columns of the rows of one tree. Each level calls these methods in order."""
+
+    def root(self) -> tuple[Records, Floats]:
+        """Return the root, and its value, as arrays of length one."""
+
+    def search(self, frontier: Frontier, n_drawn: int, seed: int) -> Records:
+        """Return each node's best split on `n_drawn` random features."""
+
+    def mark(self, frontier: Frontier, splits: Records) -> tuple[Records, list[Records]]:
+        """Decide each row's side. Return each node's questions, and the levels that they list."""
+
+    def divide(self, nodes: Records) -> tuple[Records, Floats]:
+        """Return the two children of each marked node, and their values."""
+
+    def partition(self, children: Records, is_open: Bools) -> None:
+        """Make the columns ready for a search of the open children."""
+
+
+class Dataset(Protocol):
+    """A training table whose columns have been sorted."""
+
+    schema: Schema
+    #: Whether several trees may grow on it at once.
+    is_small: bool
+
+    def engine(self, rules: Rules, rows: Bools | None, threads: Threads) -> Engine:
+        """Return an engine for some rows. For None it uses all rows, and uses up the dataset."""
+
+    def cells(self, rows: Ints, features: Ints, threads: Threads) -> Floats:
+        """Return the float64 value of each row for the feature beside it."""
+
+    def route(self, router: Router, rows: Ints) -> Iterator[tuple[Table | None, Ints]]:
+        """Yield the leaves of some ascending rows in batches, with their table if it is at hand."""

@@ -1,0 +1,84 @@
+"""A table that this process sorts and keeps, in memory or in mapped files."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from .._types import Bools, Floats, Ints
+from ..inputs.table import Table
+from ..routing import Router
+from ..rules import Rules
+from ..settings import Settings
+from ..target import Target
+from ..threads import Threads, spans
+from ..tree import offsets
+from .share import Share
+from .sorting import select_rows, sort_table
+from .workspace import plan_workspace
+
+#: Up to this effort per level, a tree for each thread beats all threads on one tree.
+SMALL_EFFORT = 4_000_000
+
+
+class LocalDataset:
+    """A `Dataset` in this process. Its columns are the table's from `first_feature` on."""
+
+    def __init__(
+        self, table: Table, target: Target, settings: Settings, copies: bool, first_feature: int = 0
+    ) -> None:
+        """`copies` says whether any tree will be grown on only some of the rows."""
+        self.schema, self._table, self._target = table.schema, table, target
+        self._first_feature = first_feature
+        n_cells = table.csc.nnz if hasattr(table, "csc") else table.n_rows * len(table.schema)
+        self._workspace = plan_workspace(
+            table.n_rows,
+            target.kernel.row_bytes(target),
+            4 * n_cells * (1 + copies),
+            settings.memory_limit,
+            settings.work_dir,
+        )
+        self.is_small = (
+            n_cells * target.effort < SMALL_EFFORT
+            and self._workspace.directory is None
+            and settings.memory_limit is None
+        )
+
+    def sort(self, threads: Threads, report: Callable[[str], None]) -> None:
+        self._columns = sort_table(self._table, self._workspace, threads, report)
+
+    def close(self) -> None:
+        """Let go of the sorted columns, even if a traceback still refers to this dataset."""
+        self.__dict__.pop("_columns", None)
+
+    def engine(self, rules: Rules, rows: Bools | None, threads: Threads) -> Share:
+        if rows is None:
+            columns, numbers = self._columns, np.arange(self._table.n_rows, dtype=np.int32)
+            self.close()
+        else:
+            columns = select_rows(self._columns, rows, self._workspace, threads)
+            numbers = np.flatnonzero(rows).astype(np.int32)
+        return Share(columns, numbers, self._target, rules, threads, self._first_feature)
+
+    def cells(self, rows: Ints, features: Ints, threads: Threads) -> Floats:
+        values, matrix = np.empty(len(rows)), self._table.matrix
+        if matrix is not None:
+
+            def gather(_: int, part: slice) -> None:
+                values[part] = matrix[rows[part], features[part]]
+
+            threads.map(gather, spans(len(rows), 2**15))
+            return values
+        order = features.astype(np.min_scalar_type(len(self.schema))).argsort(kind="stable")
+        starts = offsets(np.bincount(features))
+        for feature in np.flatnonzero(np.diff(starts)).tolist():
+            group = order[starts[feature] : starts[feature + 1]]
+            values[group] = self._table.values(feature, rows[group])
+        return values
+
+    def route(self, router: Router, rows: Ints) -> Iterator[tuple[Table, Ints]]:
+        features, start = router.tree.used_features, 0
+        for batch in self._table.batches(features) if self._table.lazy else [self._table]:
+            inside = rows[slice(*rows.searchsorted([start, start + batch.n_rows]))] - start
+            start += batch.n_rows
+            for piece in spans(len(inside), 2**22 // len(self.schema) + 1024):
+                yield from router.route(batch.take(inside[piece], features))

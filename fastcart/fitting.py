@@ -1,0 +1,155 @@
+"""CART from end to end: grow a large tree, find its subtrees, and choose one by validation."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from ._types import Array, Bools, Floats, Ints
+from .assembly import assemble
+from .engine import Dataset
+from .engine.share import Share
+from .growth import grow
+from .inputs.table import Table
+from .leaves import fit_equations, row_weight
+from .model import Model
+from .problem import Problem
+from .progress import Progress
+from .pruning import PruningSequence, impurity_risk, select, weakest_links
+from .routing import Router
+from .rules import Rules, make_rules
+from .settings import Settings
+from .threads import Threads
+from .tree import Tree
+from .validation import Fold, Scores, record_losses, score_subtrees
+
+
+class ValidationSet(NamedTuple):
+    table: Table
+    y: Array
+    weights: Floats | None
+
+
+class Grown(NamedTuple):
+    """A large tree, and its risk at each node unless that follows from the impurities."""
+
+    tree: Tree
+    risk: Floats | None
+
+    def sequence(self) -> PruningSequence:
+        return weakest_links(self.tree, impurity_risk(self.tree) if self.risk is None else self.risk)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One call of ``fit``."""
+
+    settings: Settings
+    problem: Problem
+    data: Dataset
+    #: The rows that have any weight.
+    usable: Bools
+    directions: Ints
+    can_split: Bools
+    seed: int
+    threads: Threads
+    progress: Progress
+
+    def model(self, folds: list[Fold], validation: ValidationSet | None) -> Model:
+        """Grow the tree and prune it as the settings ask."""
+        settings, problem = self.settings, self.problem
+        grown, scores = self._grow_all(folds)
+        alpha, tree, sequence = settings.ccp_alpha, problem.tree_for_user(grown.tree), None
+        if settings.pruning or alpha is not None or validation or grown.risk is not None:
+            sequence, row = grown.sequence(), None
+            if validation:
+                router = Router(grown.tree)
+                batches = router.route(validation.table, self.threads.count)
+                scores = [self._score(sequence, router, batches, *validation[1:])]
+            if scores:
+                record_losses(sequence.path, scores, is_own=validation is not None)
+            if alpha is not None:
+                row = sequence.row(alpha and alpha / problem.risk_scale)
+            elif settings.pruning:
+                row = select(sequence.path, settings.selection) if scores else 0
+            sequence = problem.sequence_for_user(sequence)
+            if row is not None:
+                tree = sequence.subtree(row)
+                alpha = float(sequence.path["alpha"][row] if alpha is None else alpha)
+        return Model(
+            self.data.schema, tree, problem.classes, problem.loss.costs, problem.names, sequence, alpha
+        )
+
+    def _grow_all(self, folds: list[Fold]) -> tuple[Grown, list[Scores]]:
+        """Return the tree on all rows, and the scores of the folds' trees."""
+        side_by_side = bool(folds) and self.data.is_small and self.threads.count > 1
+        threads = Threads(1) if side_by_side else self.threads
+
+        def work(_: int, index: int) -> Any:
+            if index < len(folds):
+                return self._try_fold(folds[index], threads, f"fold {index + 1} of {len(folds)}")
+            is_last_use = not side_by_side and self.usable.all()
+            return self._grow(None if is_last_use else self.usable, threads, "final tree")
+
+        tasks = range(len(folds) + 1)
+        results = self.threads.map(work, tasks, 0 if side_by_side else 1)
+        return results[-1], results[:-1]
+
+    def _grow(self, rows: Bools | None, threads: Threads, name: str) -> Grown:
+        def report(depth: int) -> None:
+            if self.threads.stopped:
+                raise InterruptedError
+            self.progress.show(f"growing {name}, depth {depth}")
+
+        target, rules = self.problem.target, self._rules(rows)
+        engine = self.data.engine(rules, rows, threads)
+        levels, kept = grow(engine, rules, self.seed, report)
+        kernel = cast(Share, engine).criterion if target.design else None
+        del engine  # the sorted columns are no longer needed
+        tree = assemble(levels, self.data, rules, target.y.shape[1], threads)
+        if target.design is not None:
+            unit = row_weight(target, self.usable if rows is None else rows)
+            tree = fit_equations(
+                tree, levels, kernel, target.design, self.settings.ridge * unit, unit, self.settings.extrapolate
+            )
+        return Grown(*self.problem.judged(tree if kept is None else tree.subtree(kept)))
+
+    def _rules(self, rows: Bools | None) -> Rules:
+        weights = self.problem.target.weights
+        n_rows = len(self.usable) if rows is None else int(np.count_nonzero(rows))
+        weight = n_rows if weights is None else weights.sum() if rows is None else weights[rows].sum()
+        rules = make_rules(self.settings, self.data.schema, self.directions, n_rows, float(weight))
+        min_gain = rules.min_gain and rules.min_gain / self.problem.risk_scale
+        return replace(rules, min_gain=min_gain, can_split=self.can_split)
+
+    def _try_fold(self, fold: Fold, threads: Threads, name: str) -> Scores:
+        sequence = self._grow(fold.training_rows(self.usable), threads, name).sequence()
+        router, weights = Router(_lenient(sequence.tree)), self.problem.weights
+        return self._score(
+            sequence,
+            router,
+            self.data.route(router, fold.test),
+            self.problem.target.y[fold.test],
+            None if weights is None else weights[fold.test],
+        )
+
+    def _score(
+        self,
+        sequence: PruningSequence,
+        router: Router,
+        batches: Iterable[tuple[Table | None, Ints]],
+        y: Array,
+        weights: Floats | None,
+    ) -> Scores:
+        at_nodes = self.problem.loss.at_nodes(router, batches, y, weights)
+        return score_subtrees(sequence, at_nodes, np.ones(len(y)) if weights is None else weights)
+
+
+def _lenient(tree: Tree) -> Tree:
+    """Raise thresholds by a hair, so that a held-out value at a midpoint goes left in any units."""
+    questions = tree.questions
+    with np.errstate(invalid="ignore", over="ignore"):
+        raised = questions.threshold + 1e-7 * (questions.above - questions.below)
+    threshold = np.where(raised < questions.above, raised, questions.threshold)
+    return replace(tree, questions=replace(questions, threshold=threshold))

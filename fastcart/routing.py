@@ -1,0 +1,94 @@
+"""Find the leaf that each row of a table reaches."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from ._kernels import forest
+from ._kernels.predict import Source, Walker, linear_values
+from ._types import Array, Floats, Ints
+from .inputs.table import Table
+from .threads import Threads, spans
+from .tree import Tree, offsets
+
+#: Rows in one task.
+BATCH_ROWS = 2**14
+
+
+class Router:
+    """A tree that is ready for prediction."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self._walker = Walker(tree)
+
+    def apply(self, table: Table, n_threads: int = 1) -> Ints:
+        """Return each row's leaf."""
+        if table.matrix is not None:
+            return self._leaves(table, n_threads)
+        return _joined([leaves for _, leaves in self.route(table, n_threads)])
+
+    def route(self, table: Table, n_threads: int = 1) -> Iterator[tuple[Table, Ints]]:
+        """Yield the table in batches, each with its rows' leaves."""
+        for batch in table.batches(self.tree.used_features):
+            yield batch, self._leaves(batch, n_threads)
+
+    def paths(self, leaves: Ints) -> tuple[Ints, Ints]:
+        """Return where each leaf's path from the root starts, and the nodes of all the paths."""
+        starts = offsets(self._path_lengths[leaves])
+        return starts, forest.paths(self.tree.parent, np.ascontiguousarray(leaves, np.int64), starts)
+
+    def linear_values(self, table: Table, rows: Ints, nodes: Ints) -> Floats:
+        """Return what the linear model of each node predicts for the row beside it."""
+        rows, nodes = (np.ascontiguousarray(indices, np.int64) for indices in (rows, nodes))
+        return linear_values(self.tree.linear, self._source(table), rows, nodes)
+
+    def predict_linear(self, table: Table, n_threads: int) -> Floats:
+        """Return what each row's leaf's linear model predicts."""
+        return _joined(
+            [
+                self.linear_values(batch, np.arange(len(leaves)), leaves)
+                for batch, leaves in self.route(table, n_threads)
+            ]
+        )
+
+    @cached_property
+    def _path_lengths(self) -> Ints:
+        return np.repeat(np.arange(1, self.tree.max_depth + 2), np.diff(self.tree.depth_start))
+
+    def _leaves(self, table: Table, n_threads: int) -> Ints:
+        leaves = np.empty(table.n_rows, np.int64)
+        if hasattr(table, "csr"):
+            csr = table.csr
+            features, starts = csr.indices.astype(np.int32, copy=False), csr.indptr.astype(np.int64)
+
+            def walk(_: int, rows: slice) -> None:
+                self._walker.apply_sparse(
+                    csr.data, features, starts[rows.start :], csr.shape[1], leaves[rows]
+                )
+        else:
+            source = self._source(table)
+            if len(leaves) <= BATCH_ROWS:
+                self._walker.apply(source, 0, leaves)
+                return leaves
+
+            def walk(_: int, rows: slice) -> None:
+                self._walker.apply(source, rows.start, leaves[rows])
+
+        with Threads(n_threads) as threads:
+            threads.map(walk, spans(len(leaves), BATCH_ROWS))
+        return leaves
+
+    def _source(self, table: Table) -> Source:
+        matrix = table.matrix
+        if matrix is not None:
+            return Source(matrix, matrix.shape[1])
+        columns = {index: table.column(index) for index in self.tree.used_features.tolist()}
+        dtype = np.result_type(np.float32, *{column.dtype for column in columns.values()})
+        columns = {index: np.ascontiguousarray(column, dtype) for index, column in columns.items()}
+        return Source(columns, len(table.schema))
+
+
+def _joined(parts: list[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -1,0 +1,133 @@
+"""An estimator's parameters, checked once."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+Check = tuple[str, Callable[[Any], bool]]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters of any of the estimators; docs/api.md gives their meaning."""
+
+    max_depth: int | None
+    min_samples_split: int | float
+    min_samples_leaf: int | float
+    min_weight_fraction_leaf: float
+    min_impurity_decrease: float
+    max_leaf_nodes: int | None
+    max_features: int | float | str | None
+    pruning: str | None
+    ccp_alpha: float | None
+    cv: Any
+    selection: str
+    categorical_features: Any
+    category_penalty: float
+    missing: str
+    n_jobs: int | None
+    random_state: Any
+    verbose: bool | None
+    work_dir: str | os.PathLike[str] | None
+    memory_limit: int | None
+    criterion: str = "linear"
+    monotonic_cst: Any = None
+    class_weight: Any = None
+    cost_matrix: Any = None
+    pruning_loss: str = "auto"
+    leaf_features: Any = None
+    split_features: Any = None
+    ridge: float = 0.0
+    extrapolate: bool = False
+
+    def seed(self) -> int:
+        """Return the seed for one fit, which is a fresh one unless ``random_state`` is a number."""
+        state = self.random_state
+        if isinstance(state, Integral):
+            return int(state)
+        return int.from_bytes((np.random if state is None else state).bytes(4))
+
+
+def _integer(least: int) -> Check:
+    return f"an integer of at least {least}", lambda x: _is(x, Integral) and x >= least
+
+
+def _number(most: float = math.inf) -> Check:
+    words = "a number of at least 0" if most == math.inf else f"a number from 0 to {most}"
+    return words, lambda x: _is(x, Real) and 0 <= x <= most
+
+
+def _one_of(*options: str) -> Check:
+    return ", ".join(map(repr, options)), lambda x: isinstance(x, str) and x in options
+
+
+def _is(value: Any, kind: type) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
+_NONE: Check = "None", lambda x: x is None
+_FLAG: Check = "True, False", lambda x: isinstance(x, Integral | np.bool_)
+_FINITE: Check = "a finite number of at least 0", lambda x: _is(x, Real) and 0 <= x < math.inf
+_SHARE: Check = (
+    "a fraction above 0 and up to 1.0",
+    lambda x: _is(x, Real) and not _is(x, Integral) and 0 < x <= 1,
+)
+_CHECKS: dict[str, list[Check]] = {
+    "max_depth": [_NONE, _integer(1)],
+    "min_samples_split": [_integer(2), _SHARE],
+    "min_samples_leaf": [_integer(1), ("a fraction below 1", lambda x: _SHARE[1](x) and x < 1)],
+    "min_weight_fraction_leaf": [_number(0.5)],
+    "min_impurity_decrease": [_number()],
+    "max_leaf_nodes": [_NONE, _integer(2)],
+    "max_features": [_NONE, _one_of("sqrt", "log2"), _integer(1), _SHARE],
+    "pruning": [_one_of("auto", "cv", "holdout"), _NONE],
+    "ccp_alpha": [_NONE, _number()],
+    "cv": [
+        _integer(2),
+        ("a splitter", lambda x: hasattr(x, "split") and not isinstance(x, str | bytes)),
+        ("(train, test) index pairs", lambda x: isinstance(x, Iterable) and not isinstance(x, str)),
+    ],
+    "selection": [_one_of("min", "1se")],
+    "pruning_loss": [_one_of("auto", "impurity", "error")],
+    "category_penalty": [_FINITE],
+    "missing": [_one_of("learn", "surrogate")],
+    "n_jobs": [_NONE, ("an integer other than 0", lambda x: _is(x, Integral) and x != 0)],
+    "random_state": [_NONE, _integer(0), ("a NumPy generator", lambda x: hasattr(x, "bytes"))],
+    "verbose": [_FLAG, _NONE],
+    "work_dir": [_NONE, ("a path", lambda x: isinstance(x, str | os.PathLike))],
+    "memory_limit": [_NONE, ("a number of bytes", lambda x: _is(x, Real) and x >= 1)],
+    "ridge": [_FINITE],
+    "extrapolate": [_FLAG],
+}
+
+
+def check_parameter(name: str, value: Any, checks: list[Check]) -> None:
+    """Refuse a value that passes none of the checks."""
+    for _, passes in checks:
+        if passes(value):
+            return
+    allowed = " or ".join(words for words, _ in checks)
+    raise ValueError(f"The {name!r} parameter must be {allowed}, not {value!r}.")
+
+
+def check_size(alpha: Any, n_leaves: Any) -> None:
+    """Check the arguments of ``pruned``."""
+    if (alpha is None) == (n_leaves is None):
+        raise ValueError("Give exactly one of alpha and n_leaves.")
+    check_parameter("alpha", alpha, _CHECKS["ccp_alpha"])
+    check_parameter("n_leaves", n_leaves, [_NONE, _integer(1)])
+
+
+def read_settings(parameters: Mapping[str, Any], criteria: tuple[str, ...]) -> Settings:
+    """Check the parameters that can be checked without the data."""
+    for name, value in parameters.items():
+        if name in _CHECKS:
+            check_parameter(name, value, _CHECKS[name])
+    if criteria:
+        check_parameter("criterion", parameters["criterion"], [_one_of(*criteria)])
+    return Settings(**parameters)

@@ -1,0 +1,51 @@
+"""Build the Cython kernels in src/ into fastcart._kernels.
+
+FASTCART_CHECKED=1 gives a slow build that checks every memory access.
+"""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+CHECKED = os.environ.get("FASTCART_CHECKED") == "1"
+
+# A fused multiply-add would change near-ties from one CPU to another.
+FLAGS = ["/fp:precise"] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off"]
+SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
+
+# Cython finds a module's .pxd files by package path, so it reads a copy laid out that way.
+root = Path("build", "checked" if CHECKED else "release")
+staged = shutil.copytree("src", root / "fastcart" / "_kernels", dirs_exist_ok=True)
+
+extensions = [
+    Extension(
+        f"fastcart._kernels.{source.stem}",
+        [Path(staged, source.name).as_posix()],
+        include_dirs=[numpy.get_include()],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
+        extra_compile_args=FLAGS + SANITIZE + (["-O1", "-g"] if CHECKED else []),
+        extra_link_args=SANITIZE,
+    )
+    for source in sorted(Path("src").glob("*.pyx"))
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        include_path=[str(root)],
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

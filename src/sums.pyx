@@ -1,0 +1,380 @@
+"""The scan for every criterion that depends only on sums over the rows of each side."""
+
+from libc.math cimport fabs, sqrt
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy, memset
+
+from .common cimport POSITION, TIED, Entry, Levels, Node, Order
+from .criterion cimport Criterion, Cut, accept, has_level, is_heavy_enough, is_monotonic, margin
+from .scratch cimport Scratch
+from .tallies cimport (
+    POISSON,
+    QUADRATIC,
+    Amounts,
+    Counts,
+    Flags,
+    Outputs,
+    Pair,
+    Pairs,
+    Running,
+    Scalar,
+    Slot,
+    Tally,
+    add,
+    contrast,
+    count_slot,
+    gain,
+    hurdle,
+    may_clear,
+    term,
+)
+
+cdef enum:
+    BLOCK = 16
+    FEW_ROWS = 64  # bounds on blocks do not pay below this
+    POWER_STEPS = 6
+
+cdef struct Block:
+    int64_t weight  # the sums before the block
+    int64_t amount
+    double bound  # the highest hurdle that a cut in it could clear
+
+
+cdef inline void start(Sums self, Tally* tally) noexcept nogil:
+    """Set up a tally from the vectors `left` and `total`."""
+    cdef Py_ssize_t k
+    cdef int64_t terms = 0
+    if Tally is Counts:
+        tally[0] = self.counts
+    tally.sums = Running(self.left[0], self.left[1], self.total[0], self.total[1], self.formula)
+    if Tally is Flags:
+        tally.rows = <const uint8_t*>self.cache
+    elif Tally is Pairs:
+        tally.rows = <const Pair*>self.cache
+    elif Tally is Amounts:
+        tally.rows = <const int64_t*>self.cache
+    elif Tally is Outputs:
+        tally.rows = <const int64_t*>self.cache
+        tally.n_outputs, tally.left, tally.total = self.n_outputs, self.left, self.total
+    else:
+        for k in range(1, self.width):
+            tally.slots[k].left_term = tally.slots[k].right_term = 0
+            count_slot(tally, tally.slots + k, self.left[k], self.total[k] - self.left[k])
+            terms += term(tally, self.total[k])
+        if self.formula == QUADRATIC:
+            tally.unsplit = <double>terms / self.total[0]
+        else:
+            tally.unsplit = terms - self.n_outputs * term(tally, self.total[0])
+
+
+cdef bint keeps_limits(Sums self, Running sums) noexcept nogil:
+    cdef int64_t right = sums.total_weight - sums.weight
+    cdef double step = self.node.step, mean = <double>self.whole[1] / self.whole[0]
+    cdef double left_mean = <double>sums.amount / sums.weight
+    cdef double right_mean = <double>(sums.total_amount - sums.amount) / right
+    if not is_heavy_enough(self, <double>min(sums.weight, right) / self.whole[0]):
+        return False
+    return not self.is_bounded or is_monotonic(
+        self,
+        (left_mean - mean) * step,
+        (right_mean - mean) * step,
+        self.tie * fabs(step) * (fabs(left_mean) + fabs(right_mean)),
+    )
+
+
+cdef inline double allowed_gain(Sums self, const Tally* tally) noexcept nogil:
+    """The gain of cutting here, or -1 if the cut is not allowed."""
+    cdef double found
+    if (self.min_weight > 0 or self.is_bounded) and not keeps_limits(self, tally.sums):
+        return -1
+    found = gain(tally)
+    return found if found > 0 else 0 if found > -1e299 else -1
+
+
+cdef inline void offer(Sums self, const Tally* tally, Py_ssize_t at, Cut* best) noexcept nogil:
+    cdef double found = allowed_gain(self, tally)
+    if found > best.bar and found >= 0:
+        accept(self, best, found, at)
+
+
+cdef inline void try_each(
+    Sums self, Tally* tally, const Entry* entries, Py_ssize_t at, Py_ssize_t stop, Cut* best
+) noexcept nogil:
+    """Try the cut before each of entries[at:stop], and add it to the left."""
+    cdef double needed = hurdle(tally, best.bar)
+    cdef bint promising
+    cdef Entry entry
+    while at < stop:
+        entry = entries[at]
+        if Tally is Outputs or Tally is Counts:
+            promising = not entry & TIED and may_clear(tally, needed)
+        else:
+            promising = may_clear(tally, needed) and not entry & TIED
+        if promising:
+            offer(self, tally, at, best)
+            needed = hurdle(tally, best.bar)
+        add(tally, entry & POSITION)
+        at += 1
+
+
+cdef inline double add_block(Scalar* tally, const Entry* entries) noexcept nogil:
+    """Add a block of rows, and bound the cuts before each of them."""
+    cdef Running before = tally.sums
+    cdef int64_t amount, travel = 0
+    cdef Entry shared = TIED
+    cdef Py_ssize_t i
+    for i in range(BLOCK):
+        amount = tally.sums.amount
+        add(tally, entries[i] & POSITION)
+        amount = tally.sums.amount - amount
+        travel += amount if amount > 0 else -amount
+    for i in range(BLOCK):
+        shared &= entries[i]
+    if shared:
+        return -1e300
+    # The contrast goes from one end's value to the other's in steps whose sizes add up to at
+    # most `reach`. The product of the sides' weights is least at one of the ends.
+    cdef double total = before.total_weight, low = before.weight, high = tally.sums.weight
+    cdef double reach = travel * total + fabs(<double>before.total_amount) * (high - low)
+    cdef double gap = 0.5000001 * (reach + fabs(
+        (<double>before.amount + tally.sums.amount) * total - before.total_amount * (low + high)
+    ))
+    return gap * gap / min(
+        low * (before.total_weight - before.weight),
+        high * (before.total_weight - tally.sums.weight),
+    )
+
+
+cdef Py_ssize_t try_blocks(
+    Sums self, Scalar* tally, const Entry* entries, Py_ssize_t at, Py_ssize_t stop, Cut* best
+) except -1 nogil:
+    """Do as `try_each`, but look inside only the blocks that could win. Return where they end."""
+    cdef Py_ssize_t i, top = 0, n = (stop - at) // BLOCK
+    cdef Block* blocks = <Block*>self.blocks.reserve(sizeof(Block) * (n + 1))
+    cdef Scalar running = tally[0]
+    cdef double found, highest = hurdle(&running, best.bar)
+    for i in range(n):
+        blocks[i].weight, blocks[i].amount = running.sums.weight, running.sums.amount
+        blocks[i].bound = add_block(&running, entries + at + i * BLOCK)
+    tally[0] = running
+
+    # The best cut between blocks sets a bar that rules out the slope that leads up to it.
+    for i in range(n):
+        if blocks[i].bound >= highest and not entries[at + i * BLOCK] & TIED:
+            running.sums.weight, running.sums.amount = blocks[i].weight, blocks[i].amount
+            found = contrast(&running.sums, blocks[i].amount, running.sums.total_amount)
+            found *= found / blocks[i].weight / (running.sums.total_weight - blocks[i].weight)
+            if found > highest:
+                highest, top = found, i + 1
+    if top:
+        running.sums.weight, running.sums.amount = blocks[top - 1].weight, blocks[top - 1].amount
+        found = allowed_gain(self, &running)
+        best.bar = max(best.bar, found - 4 * margin(self, fabs(found)))
+
+    highest = hurdle(&running, best.bar)
+    for i in range(n):
+        if blocks[i].bound >= highest:
+            running.sums.weight, running.sums.amount = blocks[i].weight, blocks[i].amount
+            try_each(self, &running, entries, at + i * BLOCK, at + (i + 1) * BLOCK, best)
+            highest = hurdle(&running, best.bar)
+    return at + n * BLOCK
+
+
+cdef inline int sweep(
+    Sums self, Tally* tally, const Entry* entries, Py_ssize_t at, Py_ssize_t stop, Cut* best
+) except -1 nogil:
+    """Try the permitted cuts from at to stop, where cut c falls before entries[c]."""
+    cdef Tally running
+    start(self, &running)
+    while at < stop and at < best.first:
+        add(&running, entries[at] & POSITION)
+        at += 1
+    stop = min(stop, best.last + 1)
+    if Tally is Flags or Tally is Amounts or Tally is Pairs:
+        if stop - at >= FEW_ROWS:
+            tally[0] = running
+            at = try_blocks(self, tally, entries, at, stop, best)
+            running = tally[0]
+    try_each(self, &running, entries, at, stop, best)
+    tally[0] = running
+    return 0
+
+
+cdef int scan_with(Sums self, Tally* tally, const Order* order, Cut* best) except -1 nogil:
+    cdef Py_ssize_t gap = order.gap if order.n_zero else 0
+    self.start_from_nothing(order.entries + order.n, order.n_missing)
+    if gap:
+        sweep(self, tally, order.entries, 0, gap, best)
+        if best.first <= gap <= best.last:
+            offer(self, tally, gap, best)
+    if order.n_zero:
+        # The zeros are never visited: the left side is all but the rows after them.
+        memcpy(self.left, self.total, sizeof(int64_t) * self.width)
+        self.add_up(order.entries + gap, order.n - gap, -1, self.left)
+    return sweep(
+        self, tally, order.entries - order.n_zero, gap + order.n_zero, order.n + order.n_zero, best
+    )
+
+
+cdef inline double gain_of_left(Sums self, Tally* tally) noexcept nogil:
+    start(self, tally)
+    return allowed_gain(self, tally)
+
+
+cdef class Sums(Criterion):
+    """A criterion whose `describe` caches each row as one of the tallies reads it."""
+
+    def __init__(self, target, rows, cache):
+        super().__init__(target, rows, cache)
+        self.vectors = Scratch()
+        self.blocks = Scratch()
+        self.tables = Scratch()
+
+    cdef int enter(self, const Node* node) except -1 nogil:
+        """Sum the node. A subclass that counts classes first sets `width` and `counts`."""
+        Criterion.enter(self, node)
+        self.whole = <int64_t*>self.vectors.reserve((3 * sizeof(int64_t) + sizeof(Slot)) * self.width)
+        self.total = self.whole + self.width
+        self.left = self.total + self.width
+        self.counts.slots = <Slot*>(self.left + self.width)
+        memset(self.whole, 0, sizeof(int64_t) * self.width)
+        self.add_up(NULL, node.size, 1, self.whole)
+        # Ordering levels by their mean is optimal for one sum, unless a limit forbids that cut.
+        if self.width > (3 if self.storage == COUNTS else 2):
+            self.exhaustive_levels = 12
+        elif self.min_rows > 1 or self.min_weight > 0 or self.is_bounded or self.formula == POISSON:
+            self.exhaustive_levels = 8
+        else:
+            self.exhaustive_levels = 0
+        return 0
+
+    cdef int scan(self, const Order* order, Cut* best) except -1 nogil:
+        cdef Flags flags
+        cdef Amounts amounts
+        cdef Pairs pairs
+        cdef Outputs outputs
+        cdef Counts counts
+        if self.storage == AMOUNTS:
+            return scan_with(self, &amounts, order, best)
+        if self.storage == FLAGS:
+            return scan_with(self, &flags, order, best)
+        if self.storage == PAIRS:
+            return scan_with(self, &pairs, order, best)
+        if self.storage == OUTPUTS:
+            return scan_with(self, &outputs, order, best)
+        return scan_with(self, &counts, order, best)
+
+    cdef void add_up(
+        self, const Entry* entries, Py_ssize_t n, int sign, int64_t* sums
+    ) noexcept nogil:
+        """Add (or subtract) rows to a vector. Without `entries`, they are the node's."""
+        cdef Py_ssize_t i, k, position, start = self.node.start
+        cdef int64_t weight = 1, total_weight = 0, amount = 0
+        cdef const int64_t* cells = <const int64_t*>self.cache
+        cdef Storage storage = self.storage
+        for i in range(n):
+            position = entries[i] & POSITION if entries else start + i
+            if storage == FLAGS:
+                amount += (<const uint8_t*>cells)[position]
+            elif storage == AMOUNTS:
+                amount += cells[position]
+            elif storage == COUNTS:
+                weight = self.counts.weights[position] if self.counts.weights else 1
+                for k in range(self.n_outputs):
+                    sums[self.counts.rows[position * self.n_outputs + k]] += sign * weight
+            else:
+                weight = cells[position * self.width]
+                for k in range(1, self.width):
+                    sums[k] += sign * cells[position * self.width + k]
+            total_weight += weight
+        sums[0] += sign * total_weight
+        sums[1] += sign * amount
+
+    cdef void start_from_nothing(self, const Entry* left_out, Py_ssize_t n) noexcept nogil:
+        """Empty `left`, and make `total` the node less some of its rows."""
+        cdef Py_ssize_t k
+        self.left[0] = self.left[1] = 0
+        self.total[0], self.total[1] = self.whole[0], self.whole[1]
+        for k in range(2, self.width):
+            self.left[k], self.total[k] = 0, self.whole[k]
+        if n:
+            self.add_up(left_out, n, -1, self.total)
+
+    cdef int tally_levels(self, const Levels* levels) except -1 nogil:
+        cdef Py_ssize_t level, size = sizeof(int64_t) * self.width * levels.n
+        self.by_level = <int64_t*>memset(self.tables.reserve(size), 0, size)
+        for level in range(levels.n):
+            self.add_up(
+                levels.order.entries + levels.starts[level],
+                levels.starts[level + 1] - levels.starts[level],
+                1,
+                self.by_level + level * self.width,
+            )
+        self.start_from_nothing(levels.order.entries + levels.order.n, levels.order.n_missing)
+        self.subset = 0
+        return 0
+
+    cdef double subset_gain(self, const Levels* levels, uint32_t subset) except? -2 nogil:
+        cdef Py_ssize_t k, level = 0
+        cdef uint32_t changed = subset ^ self.subset
+        cdef int sign
+        cdef Pairs scalar
+        cdef Outputs outputs
+        cdef Counts counts
+        while changed >> level:
+            if has_level(changed, level):
+                sign = 1 if has_level(subset, level) else -1
+                for k in range(self.width):
+                    self.left[k] += sign * self.by_level[level * self.width + k]
+            level += 1
+        self.subset = subset
+        if self.storage == COUNTS:
+            return gain_of_left(self, &counts)
+        if self.storage == OUTPUTS:
+            return gain_of_left(self, &outputs)
+        return gain_of_left(self, &scalar)
+
+    cdef int rank_levels(self, const Levels* levels, double* keys) except -1 nogil:
+        cdef Py_ssize_t level
+        cdef const int64_t* sums
+        self.tally_levels(levels)
+        if self.exhaustive_levels == 12:
+            return self.rank_by_main_axis(levels, keys)
+        for level in range(levels.n):
+            sums = self.by_level + level * self.width
+            keys[level] = <double>sums[1] / sums[0]
+        return 0
+
+    cdef int rank_by_main_axis(self, const Levels* levels, double* keys) except -1 nogil:
+        """Project the levels' mean vectors on their first principal axis, by power iteration."""
+        cdef Py_ssize_t level, k, width = self.width
+        cdef double* axis = <double*>self.blocks.reserve(2 * sizeof(double) * width)
+        cdef double* mean = axis + width
+        cdef double spread, widest = 0
+        cdef const int64_t* sums
+        for k in range(1, width):
+            mean[k], axis[k] = <double>self.total[k] / self.total[0], 0
+        # Start from the level that stands out most.
+        for level in range(levels.n):
+            sums, spread = self.by_level + level * width, 0
+            for k in range(1, width):
+                spread += (sums[k] - sums[0] * mean[k]) ** 2 / sums[0]
+            if spread > widest * (1 + self.tie):
+                widest = spread
+                for k in range(1, width):
+                    axis[k] = sums[k] - sums[0] * mean[k]
+        for _ in range(POWER_STEPS):
+            spread = 1e-300
+            for k in range(1, width):
+                spread += axis[k] * axis[k]
+            for level in range(levels.n):
+                sums, keys[level] = self.by_level + level * width, 0
+                for k in range(1, width):
+                    keys[level] += axis[k] * (sums[k] - sums[0] * mean[k])
+                keys[level] /= sums[0] * sqrt(spread)
+            memset(axis, 0, sizeof(double) * width)
+            for level in range(levels.n):
+                sums = self.by_level + level * width
+                for k in range(1, width):
+                    axis[k] += keys[level] * (sums[k] - sums[0] * mean[k])
+        return 0

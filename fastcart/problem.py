@@ -8,6 +8,7 @@ import numpy as np
 from ._types import Array, Floats
 from .inputs import class_weights, match_labels, read_labels, read_numbers, read_weights
 from .inputs.targets import Labels
+from .inputs.weights import weigh_classes
 from .losses import Loss, expected_costs
 from .pruning import PruningSequence, impurity_risk
 from .settings import Settings
@@ -71,10 +72,7 @@ class Problem:
         if (codes < 0).all() or (self.loss.costs is not None and (codes < 0).any()):
             raise ValueError("y_val has labels that y lacks. Use the same labels in both.")
         if self.class_factors is not None:
-            factors = self.class_factors[np.arange(codes.shape[1]), codes].prod(axis=1)
-            weights = factors if weights is None else weights * factors
-            if not weights.any():
-                raise ValueError("class_weight makes every validation row's weight zero.")
+            weights = weigh_classes(self.class_factors, codes, weights)
         return codes, weights
 
     def tree_for_user(self, tree: Tree) -> Tree:
@@ -129,9 +127,8 @@ def classification(settings: Settings, y: Any, sample_weight: Any, n_rows: int) 
     weights, weight_scale = _moderated(read_weights(sample_weight, n_rows))
     factors = None
     if settings.class_weight is not None:
-        factors = class_factors(settings.class_weight, labels, weights)
-        by_row = factors[np.arange(len(labels.classes)), labels.codes].prod(axis=1)
-        weights, extra = _moderated(by_row if weights is None else weights * by_row)
+        factors = class_weights(settings.class_weight, labels, weights)
+        weights, extra = _moderated(weigh_classes(factors, labels.codes, weights))
         weight_scale *= extra
 
     costs, tilted = _read_costs(settings.cost_matrix, labels), weights
@@ -147,14 +144,6 @@ def classification(settings: Settings, y: Any, sample_weight: Any, n_rows: int) 
         weight_scale=weight_scale,
         class_factors=factors,
     )
-
-
-def class_factors(class_weight: Any, labels: Labels, weights: Floats | None) -> Floats:
-    """Return each output's factor for each class, and a last one of 1 for unknown labels."""
-    factors = np.ones((len(labels.classes), max(map(len, labels.classes)) + 1))
-    for output, found in enumerate(class_weights(class_weight, labels, weights)):
-        factors[output, : len(found)] = found
-    return factors
 
 
 def _moderated(weights: Floats | None) -> tuple[Floats | None, float]:

@@ -35,11 +35,9 @@ def read_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Floa
 
 
 def class_weights(class_weight: Any, labels: Labels, sample_weight: Floats | None) -> Floats:
-    """Return the factor by which ``class_weight`` multiplies each row's weight."""
-    n_rows, n_outputs = labels.codes.shape
-    factor = np.ones(n_rows)
-    if class_weight is None:
-        return factor
+    """Return ``class_weight`` as ``(outputs, classes + 1)`` factors; the last is for unknown labels."""
+    n_outputs = len(labels.classes)
+    factors = np.ones((n_outputs, max(map(len, labels.classes)) + 1))
     if isinstance(class_weight, list | tuple):
         per_output = class_weight
     else:
@@ -49,18 +47,26 @@ def class_weights(class_weight: Any, labels: Labels, sample_weight: Floats | Non
             "The number of elements in class_weight should match the number of outputs: give "
             f"'balanced' or a list of {n_outputs} dict(s)."
         )
-    for given, codes, classes in zip(per_output, labels.codes.T, labels.classes, strict=True):
+    for output, (given, classes) in enumerate(zip(per_output, labels.classes, strict=True)):
         if isinstance(given, Mapping):
-            factor *= _listed(given, classes)[codes]
+            factors[output, : len(classes)] = _listed(given, classes)
         elif isinstance(given, str) and given == "balanced":
-            factor *= _balanced(codes, sample_weight)[codes]
+            factors[output, : len(classes)] = _balanced(labels.codes[:, output], sample_weight)
         else:
             raise ValueError(
                 f"class_weight must be None, 'balanced', a dict or a list of dicts, not {given!r}."
             )
-    if not (factor if sample_weight is None else factor[sample_weight > 0]).any():
+    return factors
+
+
+def weigh_classes(factors: Floats, codes: Ints, sample_weight: Floats | None) -> Floats:
+    """Return each row's weight times the factors of its classes."""
+    weights = factors[np.arange(codes.shape[1]), codes].prod(axis=1)
+    if sample_weight is not None:
+        weights *= sample_weight
+    if not weights.any():
         raise ValueError("class_weight makes every row's weight zero.")
-    return factor
+    return weights
 
 
 def _balanced(codes: Ints, sample_weight: Floats | None) -> Floats:

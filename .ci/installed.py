@@ -17,4 +17,4 @@ for kind in (fastcart.CARTClassifier, fastcart.CARTRegressor, fastcart.ModelTree
     model = kind().fit(X, y)
     assert model.score(X, y) > 0.95
     assert "x1" in model.to_text()
-    assert "x1" in model._repr_html_()
+    assert "x1" in model.to_html()

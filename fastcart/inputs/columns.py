@@ -190,8 +190,9 @@ def factorize(values: Array) -> tuple[Ints, Array]:
     if values.dtype.kind in "iub" and len(values):
         low, high = int(values.min()), int(values.max())
         if high - low <= 2 * len(values) and abs(low) < EXACT_INTEGERS:
-            shifted = values.astype(np.intp, copy=False)
-            codes, offsets = drop_unused(shifted - low if low else shifted, high - low + 1)
+            integers = values.view(np.uint8) if values.dtype == bool else values
+            shifted = integers.astype(np.intp) - low if low else integers
+            codes, offsets = drop_unused(shifted, high - low + 1)
             return codes, (offsets + low).astype(values.dtype)
     # A sample usually holds nearly all the distinct values, which spares a sort of every row.
     distinct = np.unique(values[:: len(values) // 1024 + 1])

@@ -35,7 +35,7 @@ def read_labels(y: Any, n_rows: int) -> Labels:
         found, labels = _distinct_labels(name, values)
         order = _sort_order(name, labels)
         is_sorted = (order[1:] > order[:-1]).all()
-        codes[:, output] = found if is_sorted else np.argsort(order).take(found)
+        codes[:, output] = found if is_sorted else np.argsort(order).astype(np.int32)[found]
         classes.append(labels[order])
         if isinstance(labels[0], str):
             check_spellings(name, classes[-1].tolist())
@@ -59,7 +59,7 @@ def match_labels(y: Any, n_rows: int, classes: tuple[Array, ...]) -> Ints:
                 f"The target {name!r} held labels such as {feature.levels[0]!r} in fit, but now "
                 f"holds {given[0]!r}. Convert it to the type that it had."
             )
-        codes[:, output] = np.array(list(map(feature.code, given)), np.int32).take(found)
+        codes[:, output] = np.array(list(map(feature.code, given)), np.int32)[found]
     return codes
 
 

@@ -72,15 +72,15 @@ def _listed(levels: list[Level], rules: Rules) -> Records:
 def _questions(
     asked: Records, listed: Records, data: Dataset, rules: Rules, threads: Threads
 ) -> tuple[Ints, Questions]:
-    owner = listed["node"]
-    if rules.n_surrogates:
-        exists = asked["gain"] >= 0
+    owner, credit = listed["node"], np.minimum(asked["gain"], 1)
+    question_start = np.arange(0, len(asked) + 1, 1 + rules.n_surrogates)
+    if rules.n_surrogates:  # close up the places that no surrogate filled
+        exists = credit >= 0
+        by_split = credit.reshape(-1, 1 + rules.n_surrogates)
+        by_split[:, 1:] *= by_split[:, :1]
         place = offsets(exists)
-        question_start, owner, asked = place[:: 1 + rules.n_surrogates].copy(), place[owner], asked[exists]
-        credit = asked["gain"].copy()
-        credit[question_start[:-1]] = 1
-    else:
-        question_start, credit = np.arange(len(asked) + 1), np.ones(len(asked))
+        question_start, owner = place[question_start], place[owner]
+        asked, credit = asked[exists], credit[exists]
 
     feature = asked["feature"].astype(np.int64)
     requests = [(asked["below"], feature), (asked["above"], feature), (listed["row"], feature[owner])]

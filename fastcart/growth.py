@@ -55,14 +55,14 @@ def grow(
         if len(chosen) < len(opened):
             opened, frontier, splits = opened[chosen], frontier.take(chosen), splits.take(chosen)
 
+        if budget:
+            budget.descend(opened, _gains(frontier.nodes, splits))
         level.split = opened
         level.questions, level.listed = engine.mark(frontier, splits)
         level = Level(*engine.divide(frontier.nodes))
         levels.append(level)
         if bounds:
             bounds.descend(opened, splits["feature"], level.values)
-        if budget:
-            budget.descend(opened, _gains(frontier.nodes, splits))
 
     return levels, budget.best_first() if budget else None
 

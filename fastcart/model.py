@@ -61,8 +61,8 @@ class Model:
     def importances(self) -> Floats:
         """Each feature's share of the impurity that the splits remove."""
         tree = self.tree
-        gains = np.maximum(tree.gains(impurity_risk(tree)), 0).repeat(np.diff(tree.question_start))
-        earned = np.bincount(tree.questions.feature, gains * tree.questions.credit, len(self.schema))
+        risk = impurity_risk(tree)[tree.splits].repeat(np.diff(tree.question_start))
+        earned = np.bincount(tree.questions.feature, risk * tree.questions.credit, len(self.schema))
         return earned / (earned.sum() or 1.0)
 
     def read(self, X: Any, owner: str = "the model") -> Table:

@@ -272,11 +272,11 @@ cdef class Planes(Criterion):
         cdef const Node* node = <const Node*>address(nodes)
         cdef Py_ssize_t i, j, position, q = self.q
         cdef double value
-        limits[:, 0, :] = INFINITY
-        limits[:, 1, :] = -INFINITY
         with nogil:
             for i in range(moments.shape[0]):
                 self.add_up_target(node + i, &moments[i, 0])
+                for j in range(q):
+                    limits[i, 0, j], limits[i, 1, j] = INFINITY, -INFINITY
                 for position in range(node[i].start, node[i].start + node[i].size):
                     for j in range(q):
                         if j < q - 1:

@@ -100,7 +100,7 @@ cdef class Marker:
             # The search kept only the gain. Finding the subset again costs one column's worth.
             self.searcher.criterion.direction = 0
             self.searcher.try_levels(&order, 0, &cut)
-            split.missing = UNKNOWN
+            split.gain, split.missing = cut.gain / node.ceiling, UNKNOWN
             self.apply_levels(0, split)
         else:
             self.note_threshold(&order, split)

@@ -49,17 +49,17 @@ def grow(
 
         frontier = Frontier(level.nodes, bounds.around(level.values) if bounds else None).take(opened)
         splits = _best_splits(engine, frontier, rules, (seed << 32) + depth)
-        chosen = _gains_enough(frontier.nodes, splits, rules).nonzero()[0]
+        nodes, chosen = frontier.nodes, _gains_enough(frontier.nodes, splits, rules).nonzero()[0]
         if not len(chosen):
             break
         if len(chosen) < len(opened):
-            opened, frontier, splits = opened[chosen], frontier.take(chosen), splits.take(chosen)
+            opened, nodes, splits = opened[chosen], nodes.take(chosen), splits.take(chosen)
 
         if budget:
-            budget.descend(opened, _gains(frontier.nodes, splits))
+            budget.descend(opened, _gains(nodes, splits))
         level.split = opened
-        level.questions, level.listed = engine.mark(frontier, splits)
-        level = Level(*engine.divide(frontier.nodes))
+        level.questions, level.listed = engine.mark(nodes, splits)
+        level = Level(*engine.divide(nodes))
         levels.append(level)
         if bounds:
             bounds.descend(opened, splits["feature"], level.values)

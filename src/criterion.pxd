@@ -21,13 +21,13 @@ cdef class Criterion:
     cdef readonly Py_ssize_t n_values
     cdef Py_ssize_t n_outputs
 
-    # The limits on a split. Those on the mean are relative to the node's own.
+    # The limits on a split. If the column has a direction, the children's values must follow
+    # it, and stay between two bounds that are relative to the node's own value.
     cdef Py_ssize_t min_rows
     cdef double min_weight
-    cdef bint is_bounded
+    cdef int direction
     cdef double lowest
     cdef double highest
-    cdef int direction
 
     # The node that was last entered.
     cdef const Node* node

@@ -196,7 +196,7 @@ cdef class Medians(Criterion):
             if entries[at] & TIED or unsplit - sides[at].risk <= best.bar:
                 continue
             if is_heavy_enough(self, sides[at].lighter_share) and (
-                not self.is_bounded
+                not self.direction
                 or is_monotonic(
                     self,
                     sides[at].left_median * step,
@@ -222,7 +222,7 @@ cdef class Medians(Criterion):
         for at in range(n):
             if cuts.first <= at <= cuts.last and not entries[at] & TIED:
                 sides[at].risk += risk_of(&pile)
-                if self.is_bounded:
+                if self.direction:
                     sides[at].left_median = median_of(&pile)
             put(&pile, rows + (entries[at] & POSITION), 1)
         unsplit, weight = risk_of(&pile), pile.total.weight
@@ -230,7 +230,7 @@ cdef class Medians(Criterion):
             if cuts.first <= at <= cuts.last and not entries[at] & TIED:
                 sides[at].risk += risk_of(&pile)
                 sides[at].lighter_share = min(pile.total.weight, weight - pile.total.weight) * unit
-                if self.is_bounded:
+                if self.direction:
                     sides[at].right_median = median_of(&pile)
             put(&pile, rows + (entries[at] & POSITION), -1)
         return unsplit

@@ -24,7 +24,6 @@ cdef class Searcher:
     cdef const int8_t* directions
     cdef const double* penalties
 
-    cdef int enter(self, const Node* node, const double* bounds) except -1 nogil
     cdef int search_node(
         self, Py_ssize_t first, Py_ssize_t stop, const uint8_t* drawn, Split* split
     ) except -1 nogil

@@ -65,16 +65,12 @@ cdef class Searcher:
         cdef Py_ssize_t i, n = nodes.shape[0]
         with nogil:
             for i in range(n):
-                self.enter(node + i, bound + 2 * i if bound else NULL)
+                self.criterion.enter(node + i)
+                if bound:
+                    self.criterion.lowest, self.criterion.highest = bound[2 * i], bound[2 * i + 1]
                 if n_drawn < self.n_features:
                     drawn = self.draw(n_drawn, seed + i) + self.first_feature
                 self.search_node(first, stop, drawn, split + i)
-
-    cdef int enter(self, const Node* node, const double* bounds) except -1 nogil:
-        self.criterion.is_bounded = bounds != NULL
-        if bounds:
-            self.criterion.lowest, self.criterion.highest = bounds[0], bounds[1]
-        return self.criterion.enter(node)
 
     cdef int search_node(
         self, Py_ssize_t first, Py_ssize_t stop, const uint8_t* drawn, Split* split
@@ -89,7 +85,8 @@ cdef class Searcher:
         while best.bar < node.ceiling and next_order(self.columns, &walk, &order):
             cut = best
             self.criterion.direction = self.directions[walk.column]
-            if self.is_nominal[walk.column]:
+            # A direction on a nominal column, which must be boolean, gives it an order.
+            if self.is_nominal[walk.column] and not self.criterion.direction:
                 self.try_levels(&order, self.penalties[walk.column], &cut)
             else:
                 missing = self.try_numbers(&order, &cut)

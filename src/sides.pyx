@@ -64,14 +64,13 @@ cdef class Marker:
         self.surrogates = Surrogates(searcher, side)
         self.listed = Scratch()
 
-    def mark(self, cnp.ndarray nodes, cnp.ndarray bounds, cnp.ndarray questions, int32_t offset):
+    def mark(self, cnp.ndarray nodes, cnp.ndarray questions, int32_t offset):
         """Apply the splits that are on these columns, and complete their records.
 
         `questions` has a row per node: its split, then room for any surrogates. Return the
         levels that nominal questions list, with the nodes numbered from `offset`, or None.
         """
         cdef const Node* node = <const Node*>address(nodes)
-        cdef const double* bound = <const double*>address(bounds)
         cdef Split* split = <Split*>address(questions)
         cdef Py_ssize_t i, column, n = nodes.shape[0], width = questions.shape[1]
         self.n_listed = 0
@@ -81,7 +80,7 @@ cdef class Marker:
                 if not 0 <= column < self.searcher.columns.n_columns:
                     continue
                 if width > 1 or self.searcher.is_nominal[column]:
-                    self.searcher.enter(node + i, bound + 2 * i if bound else NULL)
+                    self.searcher.criterion.enter(node + i)
                 self.question.node, self.question.rank = offset + i, 0
                 self.apply_split(node + i, column, split + i * width)
                 if width > 1:
@@ -96,7 +95,12 @@ cdef class Marker:
         cdef Order order = order_of(self.searcher.columns, node, column)
         cdef Cut cut = Cut(gain=0, bar=-node.ceiling, at=0, first=0, last=0)
         cdef Py_ssize_t low, present = order.n + order.n_zero
-        if self.searcher.is_nominal[column]:
+        if self.searcher.is_nominal[column] and self.searcher.directions[column]:
+            self.searcher.subsets.find_levels(&order)
+            self.searcher.subsets.sides[0] = LEFT
+            self.searcher.subsets.sides[1] = RIGHT if split.cut < present else LEFT
+            self.apply_levels(0, split)
+        elif self.searcher.is_nominal[column]:
             # The search kept only the gain. Finding the subset again costs one column's worth.
             self.searcher.criterion.direction = 0
             self.searcher.try_levels(&order, 0, &cut)

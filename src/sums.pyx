@@ -74,7 +74,7 @@ cdef bint keeps_limits(Sums self, Running sums) noexcept nogil:
     cdef double right_mean = <double>(sums.total_amount - sums.amount) / right
     if not is_heavy_enough(self, <double>min(sums.weight, right) / self.whole[0]):
         return False
-    return not self.is_bounded or is_monotonic(
+    return not self.direction or is_monotonic(
         self,
         (left_mean - mean) * step,
         (right_mean - mean) * step,
@@ -85,7 +85,7 @@ cdef bint keeps_limits(Sums self, Running sums) noexcept nogil:
 cdef inline double allowed_gain(Sums self, const Tally* tally) noexcept nogil:
     """The gain of cutting here, or -1 if the cut is not allowed."""
     cdef double found
-    if (self.min_weight > 0 or self.is_bounded) and not keeps_limits(self, tally.sums):
+    if (self.min_weight > 0 or self.direction) and not keeps_limits(self, tally.sums):
         return -1
     found = gain(tally)
     return found if found > 0 else 0 if found > -1e299 else -1
@@ -242,7 +242,7 @@ cdef class Sums(Criterion):
         # Ordering levels by their mean is optimal for one sum, unless a limit forbids that cut.
         if self.width > (3 if self.storage == COUNTS else 2):
             self.exhaustive_levels = 12
-        elif self.min_rows > 1 or self.min_weight > 0 or self.is_bounded or self.formula == POISSON:
+        elif self.min_rows > 1 or self.min_weight > 0 or self.formula == POISSON:
             self.exhaustive_levels = 8
         else:
             self.exhaustive_levels = 0

@@ -35,7 +35,7 @@ class Engine(Protocol):
     def search(self, frontier: Frontier, n_drawn: int, seed: int) -> Records:
         """Return each node's best split on `n_drawn` random features."""
 
-    def mark(self, frontier: Frontier, splits: Records) -> tuple[Records, list[Records]]:
+    def mark(self, nodes: Records, splits: Records) -> tuple[Records, list[Records]]:
         """Decide each row's side. Return each node's questions, and the levels that they list."""
 
     def divide(self, nodes: Records) -> tuple[Records, Floats]:

@@ -91,16 +91,14 @@ class Share:
             keep_better(splits[0], later)
         return splits[0]
 
-    def mark(self, frontier: Frontier, splits: Records) -> tuple[Records, list[Records]]:
-        nodes, questions, effort = frontier.nodes, splits[:, None], ROW_EFFORT
+    def mark(self, nodes: Records, splits: Records) -> tuple[Records, list[Records]]:
+        questions, effort = splits[:, None], ROW_EFFORT
         if self._n_questions > 1:
             questions = questions.repeat(self._n_questions, axis=1)
             effort *= self._n_columns
 
         def work(thread: int, batch: slice) -> Records | None:
-            bounds = None if frontier.bounds is None else frontier.bounds[batch]
-            marker = self._kernels[thread].marker
-            return marker.mark(nodes[batch], bounds, questions[batch], batch.start)
+            return self._kernels[thread].marker.mark(nodes[batch], questions[batch], batch.start)
 
         listed = self._run(work, self._plan(nodes["size"], effort)[0])
         return questions, [levels for levels in listed if levels is not None]

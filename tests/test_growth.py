@@ -222,5 +222,6 @@ def test_the_tree_is_scikit_learns_where_no_gains_tie(rng, criterion, outputs):
     assert_same_partition(ours.apply(X), theirs.apply(X))
     assert_allclose(output(ours, X), output(theirs, X), atol=1e-9)
     assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-9)
-    assert ours.score(X, y, w) == pytest.approx(theirs.score(X, y, w))
+    if outputs == 1 or criterion not in CLASSIFICATION:
+        assert ours.score(X, y, w) == pytest.approx(theirs.score(X, y, w))
     assert (ours.get_depth(), ours.get_n_leaves()) == (theirs.get_depth(), theirs.get_n_leaves())

@@ -179,7 +179,7 @@ def test_collinear_columns_give_small_coefficients(rng, params):
     X = np.column_stack([x, x + 1000])
     model = ModelTreeRegressor(**params).fit(X, 2 * x + rng.normal(scale=0.1, size=len(x)))
     assert np.std(model.predict(X) - 2 * x) < 0.05
-    assert np.abs(model.tree_.linear.slope).max() < 100
+    assert np.abs([leaf.coefficients for leaf in model.leaf_models_.values()]).max() < 100
 
 
 def test_two_close_points_do_not_extrapolate_to_a_million():

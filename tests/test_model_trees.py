@@ -31,9 +31,21 @@ def test_two_planes_are_recovered(rng):
     X = features(rng, 400)
     model = ModelTreeRegressor(ridge=0).fit(X, two_planes(X))
     assert model.tree_.feature.tolist() == [0, -2, -2]
-    linear = model.tree_.linear
-    assert_allclose(linear.intercept[1:], [1, -3], atol=1e-8)
-    assert_allclose(linear.slope[1:], [[0, 2, 0], [0, -1, 4]], atol=1e-8)
+    assert list(model.leaf_models_) == [1, 2]
+    intercepts, coefficients = zip(*model.leaf_models_.values(), strict=True)
+    assert_allclose(intercepts, [1, -3], atol=1e-8)
+    assert_allclose(coefficients, [[0, 2, 0], [0, -1, 4]], atol=1e-8)
+
+
+@pytest.mark.parametrize("ridge", [0, 5])
+def test_the_equations_are_the_predictions_in_the_users_units(rng, ridge):
+    X = features(rng, 300, 4)
+    y = 1e5 * target(rng, "linear", X)
+    X = X * [1e-3, 1, 1e4, 1] + [0, 0, 0, 50]
+    model = estimator("linear", ridge=ridge, leaf_features=[0, 2, 3], extrapolate=True).fit(X, y)
+    equations = model.leaf_models_
+    intercepts, coefficients = zip(*(equations[leaf] for leaf in model.apply(X)), strict=True)
+    assert_allclose(intercepts + (X * coefficients).sum(axis=1), model.predict(X), atol=1e-3)
 
 
 def test_leaf_features_and_split_features(rng):
@@ -84,7 +96,7 @@ def test_ridge_shrinks_the_slopes(rng):
     X = features(rng, 50)
     y = X @ [1, 2, 3] + rng.normal(size=len(X))
     fits = [estimator("linear", ridge=r, min_samples_split=99).fit(X, y) for r in (0, 1, 100)]
-    sizes = [np.linalg.norm(model.tree_.linear.slope[0]) for model in fits]
+    sizes = [np.linalg.norm(model.leaf_models_[0].coefficients) for model in fits]
     assert sizes[0] > sizes[1] > sizes[2] > 0
 
 

@@ -49,7 +49,7 @@ def test_xor_is_learnt_through_a_split_without_gain(criterion):
         np.arange(300, dtype=np.int32) + 2**30,
         1 + np.arange(300, dtype=np.float32) * np.finfo(np.float32).eps,
         1 + np.arange(300, dtype=np.float16) * np.finfo(np.float16).eps,
-        np.datetime64("2024-05-06T07:08:09", "us") + np.arange(300),
+        np.datetime64("2024-05-06T07:08:09", "us") + np.arange(300).astype("m8[us]"),
     ],
     ids=lambda x: str(x.dtype),
 )
@@ -76,8 +76,7 @@ def test_units_do_not_matter(problem, criterion, pruning, scale, shift):
     model = estimator(criterion, pruning=pruning, cv=3)
     leaves = model.fit(X, y, w).apply(X)
     moved = X * [scale, 1, 1 / scale] + shift
-    if pruning is None:  # a held-out value can lie on a midpoint, where rounding picks its side
-        assert_array_equal(model.fit(moved, y, w).apply(moved), leaves)
+    assert_array_equal(model.fit(moved, y, w).apply(moved), leaves)
     assert_array_equal(model.fit(X, y, w * scale).apply(X), leaves)
     if criterion not in CLASSIFICATION:
         moved = y * scale + (0 if criterion == "poisson" else shift)

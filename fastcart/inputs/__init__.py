@@ -6,11 +6,19 @@ encode them by it into a `Table`, which is all that the engine sees.
 """
 
 from .encoding import merge_schemas
-from .reading import MAX_ROWS, describe, read_column, read_matching, read_training, target_column
+from .reading import (
+    MAX_ROWS,
+    describe,
+    feature_indices,
+    read_column,
+    read_matching,
+    read_training,
+    target_column,
+)
 from .schema import Feature, Schema
 from .table import Table
 from .targets import Labels, Numbers, match_labels, read_labels, read_numbers
-from .weights import class_weights, read_weights
+from .weights import class_weights, read_weights, weigh_classes
 
 __all__ = [
     "MAX_ROWS",
@@ -21,6 +29,7 @@ __all__ = [
     "Table",
     "class_weights",
     "describe",
+    "feature_indices",
     "match_labels",
     "merge_schemas",
     "read_column",
@@ -30,4 +39,5 @@ __all__ = [
     "read_training",
     "read_weights",
     "target_column",
+    "weigh_classes",
 ]

@@ -76,8 +76,7 @@ def unite_schemas(schemas: Sequence[Schema]) -> Schema:
     """Return one description for several parts of a table."""
     if len(schemas) == 1:
         return schemas[0]
-    names = {tuple(feature.name for feature in schema.features) for schema in schemas}
-    if len(names) != 1:
+    if len({schema.names for schema in schemas}) != 1:
         raise ValueError("Every part of X must have the same columns in the same order.")
     columns = zip(*(schema.features for schema in schemas), strict=True)
     return Schema(tuple(map(_unite_features, columns)), schemas[0].named)
@@ -135,8 +134,8 @@ def encode(column: Column, feature: Feature, unseen: Unseen | None = None) -> Fl
     if (
         expected == found
         or (expected, found) == (_NUMBERED, _NUMBERS)
-        or (expected, found) == (_BOOLEANS, _NUMBERS)
-        and set(column.labels) <= {0, 1}
+        or ((expected, found) == (_BOOLEANS, _NUMBERS)
+        and set(column.labels) <= {0, 1})
     ):
         return _encode_labels(column, feature, unseen)
     if expected == _NOTHING or not column.present().any():

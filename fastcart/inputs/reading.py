@@ -1,7 +1,7 @@
 """Reading ``X`` for training, and for a fitted model."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -161,29 +161,27 @@ def _categorical(source: Source, chosen: Any) -> set[int]:
     """Return the positions of the columns that ``categorical_features`` lists."""
     if chosen is None or (isinstance(chosen, str) and chosen in ("auto", "from_dtype")):
         return set()
-    items = list(chosen) if np.iterable(chosen) and not isinstance(chosen, str) else [None]
-    if items and all(isinstance(item, bool | np.bool_) for item in items):
-        if len(items) != source.n_columns:
-            raise ValueError(
-                f"categorical_features is a mask of {len(items)} values, but X has "
-                f"{source.n_columns} features."
-            )
-        return set(np.flatnonzero(items).tolist())
-    if all(isinstance(item, int | np.integer) for item in items):
-        outside = [int(item) for item in items if not 0 <= item < source.n_columns]
-        if outside:
-            raise ValueError(
-                f"categorical_features lists {listing(outside)}, but the features of X are "
-                f"numbered 0 to {source.n_columns - 1}."
-            )
-        return set(map(int, items))
-    if not all(isinstance(item, str) for item in items):
+    names = list(map(source.name, range(source.n_columns)))
+    return set(feature_indices(chosen, names, "categorical_features").tolist())
+
+
+def feature_indices(chosen: Any, names: Sequence[str], parameter: str) -> Ints:
+    """Return the ascending indices of features that a parameter gives by name, index or mask."""
+    if isinstance(chosen, str) or not np.iterable(chosen):
         raise ValueError(
-            "categorical_features must be 'auto', or a list of column names, of column indices or "
-            f"of booleans, not {chosen!r}."
+            f"{parameter} must be a list of names, indices or booleans, not {chosen!r}."
         )
-    if source.names is None:
-        raise ValueError("categorical_features lists names, but X has none. List column indices.")
-    _check_present(items, source, "listed in categorical_features")
-    wanted = set(items)
-    return {position for position, name in enumerate(source.names) if name in wanted}
+    items = list(chosen)
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != len(names):
+            raise ValueError(f"{parameter} has {len(items)} flags for {len(names)} features.")
+        return np.flatnonzero(items)
+    index_of = {name: index for index, name in enumerate(names)}
+    indices = [index_of.get(item, -1) if isinstance(item, str) else item for item in items]
+    for item, index in zip(items, indices, strict=True):
+        if not (isinstance(index, int | np.integer) and 0 <= index < len(names)):
+            raise ValueError(
+                f"{parameter} lists {item!r}, which is not a feature of X. Those are numbered "
+                f"0 to {len(names) - 1} and named {listing(names, 10)}."
+            )
+    return np.unique(np.array(indices, np.int64))

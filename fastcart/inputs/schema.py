@@ -83,6 +83,10 @@ class Schema:
         return len(self.features)
 
     @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(feature.name for feature in self.features)
+
+    @cached_property
     def is_plain(self) -> bool:
         """Whether every column is a number that needs no encoding."""
         return all(feature.is_numeric for feature in self.features)

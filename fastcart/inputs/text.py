@@ -10,8 +10,7 @@ from .schema import fold
 _SAMPLE = 1000
 #: What people write in place of a missing number.
 _BLANKS = frozenset(
-    "|-|--|---|–|—|.|..|?|*|na|n/a|n.a.|n.a|#n/a|<na>|nan|nat|nd|n.d.|null|\\n|none|nil|missing"
-    "|unknown|tbd|#value!|#div/0!|#ref!|#num!|#name?|#null!".split("|")
+    ["", "-", "--", "---", "–", "—", ".", "..", "?", "*", "na", "n/a", "n.a.", "n.a", "#n/a", "<na>", "nan", "nat", "nd", "n.d.", "null", "\\n", "none", "nil", "missing", "unknown", "tbd", "#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!"]
 )
 _NUMBER = r"""(?ix)
     ['(<>~]? \s* [-+−]? \s* [$€£¥]? \s* [-+−]?

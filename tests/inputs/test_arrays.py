@@ -132,7 +132,7 @@ def test_numbers_can_be_categories(chosen):
         assert_array_equal(match([[0, 30], [0, 7]], table.schema), [[0, 1], [0, np.nan]])
 
 
-@pytest.mark.parametrize("chosen", ["all", [2], [-1], ["a"], [True], [0.5], 1, [0, "a"]])
+@pytest.mark.parametrize("chosen", ["all", [2], [-1], ["a"], [True], [0.5], 1, [0, None]])
 def test_bad_categorical_features(chosen):
     with pytest.raises(ValueError, match="categorical_features"):
         train(np.ones((2, 2)), chosen)

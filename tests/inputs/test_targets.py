@@ -9,7 +9,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.utils.class_weight import compute_sample_weight
 
-from fastcart.inputs import class_weights, match_labels, read_labels, read_numbers, read_weights
+from fastcart.inputs import (
+    class_weights,
+    match_labels,
+    read_labels,
+    read_numbers,
+    read_weights,
+    weigh_classes,
+)
 
 CONTAINERS = [
     list,
@@ -25,6 +32,11 @@ CONTAINERS = [
     lambda values: pa.chunked_array([values]),
 ]
 each_container = pytest.mark.parametrize("make", CONTAINERS)
+
+
+def weighed(class_weight, y, weights=None):
+    labels = read_labels(y, len(y))
+    return weigh_classes(class_weights(class_weight, labels, weights), labels.codes, weights)
 
 
 @each_container
@@ -130,17 +142,17 @@ def test_bad_weights(weights):
 )
 def test_class_weights_mean_what_they_do_in_scikit_learn(rng, given, n_outputs):
     y = rng.integers(3, size=(60, n_outputs))
-    assert_allclose(class_weights(given, read_labels(y, 60), None), compute_sample_weight(given, y))
+    assert_allclose(weighed(given, y), compute_sample_weight(given, y))
 
 
 def test_balancing_counts_weights_as_repeated_rows(rng):
     y, counts = np.arange(40) % 4, rng.integers(1, 4, 40)
     counts[y == 2] = 0
-    factor = class_weights("balanced", read_labels(y, 40), counts.astype(float))
+    factor = weighed("balanced", y, counts.astype(float)) / np.maximum(counts, 1)
     assert_allclose(factor.repeat(counts), compute_sample_weight("balanced", y.repeat(counts)))
 
 
 @pytest.mark.parametrize("given", ["even", {"A": 2}, {"a": -1}, {"a": 0, "b": 0}, [{}, {}], 3])
 def test_bad_class_weights(given):
     with pytest.raises(ValueError, match="class_weight"):
-        class_weights(given, read_labels(["a", "b"], 2), None)
+        weighed(given, ["a", "b"])

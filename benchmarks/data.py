@@ -77,12 +77,17 @@ def regression_on_disk(path: Path, rows: int, columns: int) -> Data:
     return Data(path, "y", frame("Arrow", X_test.T), y_test, classify=False)
 
 
-def sparse(rows: int, columns: int, density: float) -> Data:
-    from scipy.sparse import random_array
+def sparse(rows: int, columns: int, per_row: int, skew: float) -> Data:
+    """The k-th column is used in proportion to ``k ** -skew``: 0 is even, and 1 is like words."""
+    from scipy.sparse import csr_array
 
-    rng = np.random.default_rng(0)
-    X = random_array((rows + 5000, columns), density=density, format="csr", dtype="f4", rng=rng)
-    y = (X @ rng.standard_t(2, columns) > 0).astype(int)
+    rng, total = np.random.default_rng(0), rows + 5000
+    shares = np.arange(1.0, columns + 1) ** -skew
+    used = rng.choice(columns, total * per_row, p=shares / shares.sum()).astype(np.int32)
+    places = np.arange(total, dtype=np.int32).repeat(per_row), used
+    X = csr_array((rng.random(len(used), np.float32), places), (total, columns))
+    score = X @ rng.standard_t(2, columns)
+    y = (score > np.median(score)).astype(int)
     return Data(X[:rows].tocsc(), y[:rows], X[rows:], y[rows:], classify=True)
 
 

@@ -49,15 +49,20 @@ def resident_megabytes(reset: bool) -> float:
 
 def clock(call: Callable[[], object], budget: float) -> Result:
     """Return the median time of a call and the peak extra memory of its first run."""
-    before, times = resident_megabytes(reset=True), []
-    deadline = time.perf_counter() + budget
-    while not times or time.perf_counter() < deadline:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-        if len(times) == 1:
-            megabytes = resident_megabytes(reset=False) - before
+    before, deadline = resident_megabytes(reset=True), time.perf_counter() + budget
+    first = seconds_for(call)
+    megabytes = resident_megabytes(reset=False) - before
+    # A short first run is only a warm-up, as it may be mostly a library's lazy imports.
+    times = [seconds_for(call) if budget and first < 1 else first]
+    while time.perf_counter() < deadline:
+        times.append(seconds_for(call))
     return Result(float(np.median(times)), megabytes)
+
+
+def seconds_for(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
 
 
 def perform(job: Job, learner: Learner, data: Data) -> Result:

@@ -167,18 +167,23 @@ def options(bench: Bench) -> None:
         Case("3 outputs, regression", three_numbers),
     ]
     drawn = Case('max_features="sqrt"', classes, {"max_features": "sqrt"})
-    sparse = Case(
-        "sparse, 20,000 columns at 0.1%, depth 20",
-        partial(data.sparse, rows, 20_000, 0.001),
-        {"max_depth": 20},
-    )
-    results = bench.run("Options on 100,000 rows", [*dense, drawn, sparse])
+    sparse = [
+        Case(
+            f"sparse, 20,000 columns at 0.1%, {spread}, depth 20",
+            partial(data.sparse, rows, 20_000, 20, skew),
+            {"max_depth": 20},
+        )
+        for spread, skew in {"even": 0, "like words": 1}.items()
+    ]
+    results = bench.run("Options on 100,000 rows", [*dense, drawn, *sparse])
     results.show_beside()
     slowest = least(results.speedup(case.name) for case in dense)
     bench.target("Dense options: least speed-up over scikit-learn", slowest, 10)
     bench.target(f"{drawn.name}: speed-up over scikit-learn", results.speedup(drawn.name), 3)
-    bench.target("Sparse: speed-up over scikit-learn", results.speedup(sparse.name), 2)
-    bench.target("Sparse: peak extra MB", results.of(sparse.name).megabytes, high=1000)
+    slowest = least(results.speedup(case.name) for case in sparse)
+    memory = greatest(results.of(case.name).megabytes for case in sparse)
+    bench.target("Sparse: least speed-up over scikit-learn", slowest, 2)
+    bench.target("Sparse: peak extra MB", memory, high=1000)
 
 
 def floor(bench: Bench) -> None:

@@ -78,8 +78,8 @@ class Exports(ABC):
         Parameters
         ----------
         max_depth : int, "auto" or None
-            The levels of splits to draw. "auto" draws the top of a large tree, heaviest branches
-            first. Branches that are cut off are summarised.
+            The levels of splits to draw. "auto" draws the top of a large tree, opening the branches
+            that explain most. Branches that are cut off are summarised.
         highlight : table or array with one row, optional
             A row whose path to mark.
         target : int or str
@@ -156,8 +156,8 @@ class Exports(ABC):
         """Return the same tree as a fitted scikit-learn tree, for SHAP, dtreeviz and the like.
 
         Those read only thresholds on float32 numbers, so a tree that needs more is refused. With
-        ``encode=True`` the result is a pipeline whose first step turns each other split (on
-        categories or times, or with surrogates) into a column of 0 and 1, and whose last is the tree.
+        ``encode=True`` the result is a pipeline of an encoder and the tree. The encoder turns each
+        other split (on categories or times, or with surrogates) into a column of 0 and 1.
         """
         from .sklearn import to_sklearn
 

@@ -56,8 +56,9 @@ class Typesetter:
 def fitted_axes(ax: Axes | None, width: float, height: float) -> tuple[Axes, float]:
     """Return blank axes that show an area in points, y down, and the scale that they show it at."""
     if ax is None:
-        ax = plt.figure(figsize=(width / 72, height / 72)).add_axes((0, 0, 1, 1))
-    room_x, room_y = ax.bbox.size * 72 / ax.figure.dpi
+        figure = plt.figure(figsize=(width / 72, height / 72), facecolor="white", layout="none")
+        ax = figure.add_axes((0, 0, 1, 1))
+    room_x, room_y = (pixels * 72 / ax.figure.dpi for pixels in (ax.bbox.width, ax.bbox.height))
     scale = min(room_x / width, room_y / height)
     spare_x, spare_y = (room_x / scale - width) / 2, (room_y / scale - height) / 2
     ax.set_axis_off()

@@ -4,16 +4,16 @@ import textwrap
 from typing import NamedTuple
 
 from .canvas import MUTED, Line
-from .conditions import Condition
+from .conditions import Condition, branch
 from .outcomes import Outcomes
 from .outline import leaf_counts
 from .values import name_text
-from .wording import predicate_parts
+from .wording import predicate_parts, surrogate_text
 
 #: Characters per line, beyond which text wraps.
 WRAP = 18
-#: An equation shows this many terms unless it is exact.
-MAX_TERMS = 5
+#: An equation shows this many of its strongest terms unless it is exact.
+MAX_TERMS = 8
 
 
 class Card(NamedTuple):
@@ -21,6 +21,7 @@ class Card(NamedTuple):
 
     above: list[Line]
     below: list[Line]
+    equation: list[Line]
 
 
 def wrapped(line: Line, width: int = WRAP) -> list[Line]:
@@ -32,6 +33,8 @@ def wrapped(line: Line, width: int = WRAP) -> list[Line]:
 def edge_lines(condition: Condition, exact: bool) -> list[Line]:
     """Return a branch's condition, less the column that the box above it names."""
     test, rest = predicate_parts(condition, exact)
+    if condition.fallback and not exact:
+        rest = ""  # the box above names the surrogate once for both edges
     if test.startswith("<= "):
         test = "≤" + test[2:]
     elif test.startswith(("= ", "in {")):
@@ -48,25 +51,25 @@ class Cards:
 
     def split(self, node: int) -> Card:
         """Return the box of a node whose branches are drawn."""
-        column = self._model.schema.features[self._model.tree.feature[node]]
-        summary = Line(self._outcomes.text(node), 8, colour=MUTED)
-        return Card(wrapped(Line(name_text(column.name), 10, "bold"), 24), wrapped(summary, 28))
+        condition = branch(self._model, int(self._model.tree.children_left[node]))
+        below = wrapped(Line(self._outcomes.text(node), 8, colour=MUTED), 28)
+        if condition.fallback and not self._outcomes.exact:
+            below += wrapped(Line(surrogate_text(condition, False), 8, colour=MUTED), 28)
+        return Card(wrapped(Line(name_text(condition.feature.name), 10, "bold"), 24), below, [])
 
     def tip(self, node: int) -> Card:
         """Return the box of a leaf, or of a branch that is cut off."""
         outcomes, tree = self._outcomes, self._model.tree
         headline = outcomes.prediction_texts(node)
         below = [Line(outcomes.rows_text(node), 8, colour=MUTED)]
+        equation = []
         if tree.linear is not None:
-            headline = [f"mean {headline[0]}"]
+            headline = [outcomes.mean_text(node)]
         if tree.is_split[node]:
             below.append(Line(f"… {self._counts[node]:,} leaves", 8, colour=MUTED))
         elif tree.linear is not None:
-            below += [part for text in self._equation(node) for part in wrapped(Line(text, 8), 32)]
-        return Card([part for text in headline for part in wrapped(Line(text, 9.5, "bold"))], below)
-
-    def _equation(self, node: int) -> list[str]:
-        parts = self._outcomes.equation_parts(node)
-        if not self._outcomes.exact and len(parts) > MAX_TERMS + 2:
-            return [*parts[: MAX_TERMS + 1], f"… {len(parts) - MAX_TERMS - 1} more terms"]
-        return parts
+            first, *rest = outcomes.equation_parts(node, None if outcomes.exact else MAX_TERMS, " ")
+            for text in (f"= {first}", *rest):
+                equation += wrapped(Line(text, 8), 32)
+        above = [part for text in headline for part in wrapped(Line(text, 9.5, "bold"))]
+        return Card(above, below, equation)

@@ -12,8 +12,10 @@ PALETTE = (
     *("#6a3d9a", "#8c564b", "#99cc55", "#1b2a57", "#e7298a", "#8fd9cf", "#7f7f1f"),
 )
 OTHER = "#d3d6da"
+#: The unfilled part of a bar; translucent, so that it suits any ground.
+TRACK = "#80808026"
 #: Evenly spaced stops from the lowest prediction to the highest.
-SCALE = ("#f6d55c", "#7fc68f", "#2f9bb3", "#2b4c9b")
+SCALE = ("#eab92d", "#6dbb7e", "#2f9bb3", "#2b4c9b")
 
 
 def _channels(colour: str) -> list[int]:
@@ -66,7 +68,8 @@ class Colours:
     def bar(self, node: int) -> list[tuple[float, str]]:
         """Return the shares and colours of a node's bar: its classes, or its place on the scale."""
         if not self.legend:
-            return [(1.0, self.of(node))]
+            length = 0.04 + 0.96 * self._place(node)
+            return [(length, self.of(node)), (1 - length, TRACK)]
         shares = self._value[node]
         parts = [(float(shares[k]), colour) for k, colour in self._of_class.items() if shares[k]]
         rest = 1 - sum(share for share, _ in parts)

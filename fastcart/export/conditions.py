@@ -50,11 +50,19 @@ class Condition:
     @property
     def labels(self) -> list[Label]:
         """The known labels of a categorical column that meet the condition outright."""
-        codes = np.arange(len(self.feature.levels), dtype=float)
-        answered, met = self.answer(codes)
+        met, failed = self.level_codes()
+        levels = enumerate(self.feature.levels)
         if self.missing and not self.fallback:
-            met |= ~answered
-        return [self.feature.levels[code] for code in np.flatnonzero(met)]
+            return [label for code, label in levels if code not in failed]
+        return [label for code, label in levels if code in met]
+
+    def level_codes(self) -> tuple[frozenset[int], frozenset[int]]:
+        """Return the levels of a nominal or ordered column that meet it, and those that fail."""
+        if self.feature.is_nominal:
+            return self.accepted, self.rejected
+        codes = np.arange(len(self.feature.levels))
+        met = self.answer(codes.astype(float))[1]
+        return frozenset(codes[met].tolist()), frozenset(codes[~met].tolist())
 
     def answer(self, values: Floats) -> tuple[Bools, Bools]:
         """Return which float64 values give an answer, and which of them meet the condition."""

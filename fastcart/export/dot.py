@@ -6,7 +6,7 @@ from ..model import Model
 from . import Depth
 from .colours import Colours, tint
 from .outcomes import Outcomes
-from .outline import heaviest, leaf_counts, omission, walk
+from .outline import leaf_counts, main_branches, omission, walk
 from .values import name_text
 from .wording import condition_text
 
@@ -18,7 +18,7 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
 def to_dot(model: Model, max_depth: Depth, exact: bool) -> str:
     """Return a directed graph whose nodes are numbered as in the tree."""
     tree, outcomes = model.tree, Outcomes(model, exact)
-    opened = heaviest(tree, max_depth, AUTO_TIPS)
+    opened = main_branches(tree, max_depth, AUTO_TIPS)
     colours = Colours(model, tree.nodes_under(opened[tree.splits]))
     counts = leaf_counts(tree)
     widths = np.round(1 + 7 * tree.weighted_n_node_samples / tree.weighted_n_node_samples[0], 1)

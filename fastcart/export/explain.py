@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from ..inputs import Feature, read_column
+from ..inputs import Feature, Table, read_column
 from ..model import Model
 from .conditions import Condition, Cut, branch
 from .listing import Listing, per_target
@@ -73,7 +74,6 @@ class Explanations(Listing[Explanation]):
         # A copy, since explanations are made on demand and the user may change X meanwhile.
         self._table = table.take(np.arange(table.n_rows), used)
         self._leaves = model.router.apply(self._table)
-        self._column = cache(self._table.column)
         self._branch = cache(partial(branch, model))
         self._unseen = {
             index: self._unseen_labels(X, index)
@@ -83,7 +83,7 @@ class Explanations(Listing[Explanation]):
 
     def _unseen_labels(self, X: Any, index: int) -> dict[int, Any]:
         """Return by row the labels that encoding turned into missing values."""
-        blank = np.isnan(self._column(index))
+        blank = np.isnan(self._table.column(index))
         if not blank.any():
             return {}
         column = read_column(X, self._model.schema, index)
@@ -97,16 +97,16 @@ class Explanations(Listing[Explanation]):
     def _item(self, index: int) -> Explanation:
         model, leaf = self._model, int(self._leaves[index])
         nodes = model.router.paths(self._leaves[index : index + 1])[1]
+        row = self._table.take(slice(index, index + 1), model.tree.used_features)
         if model.classes is not None:
             outputs = np.arange(model.tree.n_outputs)
             estimates = model.tree.value[nodes[:, None], outputs, model.class_index[leaf]]
         elif model.tree.linear is not None:
-            rows = np.full(len(nodes), index)
-            estimates = model.router.linear_values(self._table, rows, nodes)[:, None]
+            estimates = model.router.linear_values(row, np.zeros_like(nodes), nodes)[:, None]
         else:
             estimates = model.tree.value[nodes, :, 0]
         path, scores = nodes.tolist(), estimates.tolist()
-        facts = [self._decisive(self._branch(node), index) for node in path[1:]]
+        facts = [self._decisive(self._branch(node), row, index) for node in path[1:]]
         changes = np.diff(estimates, axis=0).tolist()
         steps = tuple(
             Step(node, fact.column, fact.value, fact.condition, *map(one_or_tuple, moves))
@@ -118,16 +118,16 @@ class Explanations(Listing[Explanation]):
             index, leaf, one_or_tuple(prediction), one_or_tuple(scores[0]), steps, text
         )
 
-    def _decisive(self, condition: Condition, row: int) -> _Fact:
+    def _decisive(self, condition: Condition, row: Table, index: int) -> _Fact:
         """Return the answer that sent a row down a branch, after those that it could not give."""
         silent: list[_Fact] = []
         for question in condition.chain():
-            value = self._column(question.column)[row]
+            value = row.column(question.column)[0]
             if question.answer(np.array([value], float))[0][0]:
                 fact = _answer(question, value, self._outcomes.exact)
                 reasons = [f"{unanswered.condition}; " for unanswered in silent]
                 return replace(fact, condition="".join(reasons) + fact.condition)
-            unseen = self._unseen.get(question.column, {}).get(row)
+            unseen = self._unseen.get(question.column, {}).get(index)
             silent.append(_no_answer(question.feature, float(value), unseen))
         return replace(silent[0], condition="; ".join(fact.condition for fact in silent))
 
@@ -142,7 +142,7 @@ class Explanations(Listing[Explanation]):
         numbers = [", ".join(map(outcomes.score_text, s, range(len(s)))) for s in scores]
         changes = [""] + [
             ", ".join(map(outcomes.change_text, before, after, range(len(after))))
-            for before, after in zip(scores, scores[1:], strict=False)
+            for before, after in pairwise(scores)
         ]
         left, middle, right = (max(map(len, column)) for column in (words, numbers, changes))
         prediction = "; ".join(outcomes.prediction_texts(leaf, scores[-1]))
@@ -196,7 +196,7 @@ def _answer(question: Condition, stored: "np.floating[Any]", exact: bool) -> _Fa
         if feature.kind == "number" and (brief <= bound) == (value <= bound):
             shown = brief
     words = condition_text(met, exact)
-    is_stated = feature.is_nominal and len(met.accepted) == 1
+    is_stated = words == f"{name_text(feature.name)} = {value_text(feature, value)}"
     return _Fact(
         feature.name,
         native_value(feature, value),

@@ -1,13 +1,14 @@
 """The tree as collapsible HTML, with no scripts, so that even an untrusted notebook shows it."""
 
 from html import escape
+from importlib.resources import files
 from itertools import accumulate
 
 from ..model import Model
 from . import Depth
 from .colours import SCALE, Colours
 from .outcomes import Outcomes, percent_text
-from .outline import heaviest, leaf_counts, omission, to_depth, walk
+from .outline import leaf_counts, main_branches, omission, to_depth, walk
 from .values import name_text
 from .wording import condition_text
 
@@ -17,34 +18,14 @@ OPEN_TIPS = 12
 #: Browsers flatten elements that nest more than about 500 deep.
 MAX_DEPTH = 400
 
-_STYLE = """<style>
-.fastcart{font:13px/1.5 system-ui,sans-serif;overflow-x:auto;max-width:72em}
-.fastcart p{margin:.4em 0}
-.fastcart small{opacity:.7;font-size:12px}
-.fastcart details>details,.fastcart details>div{margin-left:.6em;padding-left:.9em;
- border-left:1px solid #8885}
-.fastcart .row{display:flex;gap:.6em;align-items:center;padding-block:2px;list-style:none}
-.fastcart .row::-webkit-details-marker{display:none}
-.fastcart .row:hover{background:#8882}
-.fastcart .row:before{content:"\\2022";flex:0 0 1.2em;text-align:center;opacity:.6}
-.fastcart summary.row{cursor:pointer}
-.fastcart summary.row:before{content:"\\25B6";font-size:9px;flex-basis:15.6px;opacity:1}
-.fastcart [open]>summary.row:before{content:"\\25BC"}
-.fastcart [open]>summary small{display:none}
-.fastcart .if{flex:1 0 12em}
-.fastcart .then{flex:0 1 auto;text-align:right}
-.fastcart div.row .then{font-weight:600}
-.fastcart .n{flex:0 0 6.5em;text-align:right;opacity:.7}
-.fastcart i{display:inline-block;flex:none;width:7em;height:.85em;border-radius:2px}
-.fastcart p i{width:.85em;margin:0 .35em 0 1em;vertical-align:-1px}
-</style>"""
+_STYLE = f"<style>{files(__package__).joinpath('tree.css').read_text('ascii')}</style>"
 
 
 def to_html(model: Model, max_depth: Depth, exact: bool) -> str:
     """Return a fragment of HTML, in ASCII so that it reads the same in any encoding."""
     tree, outcomes = model.tree, Outcomes(model, exact)
-    held = heaviest(tree, max_depth, AUTO_TIPS) & to_depth(tree, MAX_DEPTH)
-    in_view = heaviest(tree, "auto", OPEN_TIPS)
+    held = main_branches(tree, max_depth, AUTO_TIPS) & to_depth(tree, MAX_DEPTH)
+    in_view = main_branches(tree, "auto", OPEN_TIPS)
     colours = Colours(model, tree.nodes_under(held[tree.splits]))
     counts = leaf_counts(tree)
     parts = ['<div class="fastcart">', _STYLE, _heading(model, outcomes, colours)]
@@ -56,9 +37,13 @@ def to_html(model: Model, max_depth: Depth, exact: bool) -> str:
         if tree.is_split[node]:
             test += f" <small>… {counts[node]:,} leaves{'' if held[node] else ' not shown'}</small>"
         share = tree.weighted_n_node_samples[node] / tree.weighted_n_node_samples[0]
+        prediction = outcomes.prediction_text(node)
+        if tree.linear is not None and not tree.is_split[node]:
+            test += f"<b>{escape(prediction)}</b>"
+            prediction = outcomes.mean_text(node)
         row = (
             f'<span class="if">{test}</span>'
-            f'<span class="then">{escape(outcomes.prediction_text(node))}</span>'
+            f'<span class="then">{escape(prediction)}</span>'
             f'<i style="background:{_gradient(colours.bar(node))}"></i>'
             f'<span class="n" title="{escape(percent_text(share))} of the training data">'
             f"{outcomes.rows_text(node)}</span>"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 #: Between neighbouring subtrees.
 GAP = 10.0
 #: From a box down to the labels of its branches: the room in which edges curve.
-BEND = 30.0
+BEND = 34.0
 #: From a label down to the box that it leads to.
 STEM = 7.0
 

@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from .._types import Ints
+from .._types import Array, Ints
 from ..model import Model
 from ..tree import LinearModels
 from .conditions import branch
@@ -23,7 +23,7 @@ def to_onnx(model: Model) -> ModelProto:
     taken = {feature.name for feature in schema.features}
     graph = Graph(name for number in count() if (name := f"_{number}") not in taken)
     if schema.is_plain and not schema.named:
-        columns = np.arange(len(schema))
+        columns: Ints = np.arange(len(schema))
         matrix = graph.input("X", np.float64, ["rows", len(schema)])
     else:
         # Even a tree with no splits needs one input, to count the rows.
@@ -183,7 +183,7 @@ def _linear(graph: Graph, linear: LinearModels, matrix: str, position: Ints, lea
     return graph.op("Min", total, graph.op("Gather", linear.y_high, leaf))
 
 
-def _labels(classes: list[object]) -> "np.ndarray":
+def _labels(classes: list[object]) -> Array:
     if all(isinstance(label, str) for label in classes):
         return np.array(classes, object)
     labels = np.array(classes)

@@ -117,7 +117,7 @@ class Outcomes:
         if self.exact:
             size = number_text(abs(change))
         elif self.model.classes is not None:
-            size = f"{abs(change):.0%}"
+            size = f"{abs(change):.{int(abs(change) < 0.01)}%}"
         else:
             shown = [Decimal(self.score_text(score, output)) for score in (before, after)]
             size = number_text(abs(float(shown[1] - shown[0])) if math.isfinite(change) else change)
@@ -140,12 +140,16 @@ class Outcomes:
         """Return how many training rows reached a node."""
         return f"n={self.model.tree.n_node_samples[node]:,}"
 
+    def mean_text(self, node: int) -> str:
+        """Return the one number that sums up a node of a model tree."""
+        return f"mean {self.prediction_texts(node)[0]}"
+
     def prediction_text(self, node: int) -> str:
         """Return a node's whole prediction on one line."""
         if self.model.tree.linear is None:
             return "; ".join(self.prediction_texts(node))
         if self.model.tree.is_split[node]:
-            return f"mean {self.prediction_texts(node)[0]}"
+            return self.mean_text(node)
         return f"{name_text(self.model.target_names[0])} = {self.equation(node)}"
 
     def text(self, node: int) -> str:
@@ -166,8 +170,8 @@ class Outcomes:
             lambda text, low, high: f"clip({text}, {number_text(low)}, {number_text(high)})",
         )
 
-    def equation_parts(self, node: int) -> list[str]:
-        """Return the intercept and the signed terms of a node's linear model."""
+    def equation_parts(self, node: int, limit: int | None = None, times: str = " * ") -> list[str]:
+        """Return the intercept and signed terms of a node's model, up to a number of terms."""
         linear = self.model.tree.linear
         assert linear is not None
         level, node_terms = float(linear.level[node]), terms(linear, node)
@@ -180,10 +184,13 @@ class Outcomes:
         digits = 17 if self.exact else _digits(size, scale)
         if abs(intercept) < 1e-13 * size:  # all that is left of an intercept of zero
             intercept = 0.0
-        return [rounded_text(intercept, digits)] + [
-            f"{'-' if t.slope < 0 else '+'} {rounded_text(abs(t.slope), digits)} * {self._name(t)}"
-            for t in node_terms
-        ]
+        by_effect = sorted(node_terms, key=lambda t: -abs(t.slope) * (t.high - t.low))
+        parts = [rounded_text(intercept, digits)]
+        for term in sorted(by_effect[:limit]):
+            slope = rounded_text(abs(term.slope), digits)
+            parts.append(f"{'-' if term.slope < 0 else '+'} {slope}{times}{self._name(term)}")
+        rest = len(node_terms) + 1 - len(parts)
+        return parts + [f"… and {rest} more"] * (rest > 0)
 
     def notes(self) -> list[str]:
         """Return what a reader needs to know that the nodes' own words leave out."""

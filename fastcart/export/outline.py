@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Bools, Ints
+from .._types import Array, Bools, Ints
 from ..model import Model
+from ..pruning import impurity_risk
 from ..tree import Tree
 from . import Depth
 from .conditions import Condition, branch
+from .wording import is_listed
 
 
 class Entry(NamedTuple):
@@ -49,7 +51,9 @@ def _child(model: Model, parent: Entry, node: int) -> Entry:
         path[condition.column] = merged
         if condition.feature.is_nominal:
             condition = merged
-        elif condition.missing and not earlier.missing:
+        elif is_listed(condition.feature):
+            condition = replace(condition, low=merged.low, high=merged.high)
+        if condition.missing and not earlier.missing:
             condition = replace(condition, missing=False, fallback=())
     return Entry(node, parent.depth + 1, condition, path)
 
@@ -71,11 +75,15 @@ def top_levels(tree: Tree, max_depth: Depth, n_nodes: int) -> Bools:
     return to_depth(tree, max_depth)
 
 
-def heaviest(tree: Tree, max_depth: Depth, n_tips: int, first: Ints | None = None) -> Bools:
-    """Return the splits to open; "auto" takes ``first``, then the heaviest, up to so many tips."""
+def main_branches(tree: Tree, max_depth: Depth, n_tips: int, first: Ints | None = None) -> Bools:
+    """Return the splits to open, for "auto" up to so many tips.
+
+    Those in ``first`` open first, and then those whose whole branch removes the most risk.
+    """
     if max_depth != "auto":
         return to_depth(tree, max_depth)
-    priority = tree.weighted_n_node_samples.astype(float)
+    risk = impurity_risk(tree)
+    priority = risk - _leaf_sums(tree, risk)
     if first is not None:
         priority[first] = np.inf
     opened = np.zeros(tree.node_count, bool)
@@ -91,10 +99,14 @@ def heaviest(tree: Tree, max_depth: Depth, n_tips: int, first: Ints | None = Non
 
 def leaf_counts(tree: Tree) -> Ints:
     """Return the number of leaves under each node."""
-    counts = np.ones(tree.node_count, np.int64)
+    return _leaf_sums(tree, np.ones(tree.node_count, np.int64))
+
+
+def _leaf_sums(tree: Tree, values: Array) -> Array:
+    sums = values.copy()
     for start, stop in zip(tree.depth_start[-2:0:-1], tree.depth_start[:1:-1], strict=True):
-        counts[tree.parent[start:stop:2]] = counts[start:stop:2] + counts[start + 1 : stop : 2]
-    return counts
+        sums[tree.parent[start:stop:2]] = sums[start:stop:2] + sums[start + 1 : stop : 2]
+    return sums
 
 
 def omission(tree: Tree, opened: Bools) -> str:

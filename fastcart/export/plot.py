@@ -14,7 +14,7 @@ from .colours import SCALE, Colours, blend, tint
 from .layout import Place, arrange
 from .optional import needs
 from .outcomes import Outcomes, target_index
-from .outline import heaviest, omission, walk
+from .outline import main_branches, omission, walk
 from .values import name_text
 
 with needs("plot", "plot"):
@@ -25,10 +25,20 @@ with needs("plot", "plot"):
     from matplotlib.path import Path
 
 AUTO_TIPS = 12
+#: Up to so many are allowed for following a highlighted row to its leaf.
+PATH_TIPS = 30
 #: A larger picture would pass the number of pixels that matplotlib can save.
 MAX_TIPS = 300
 # Sizes in points.
-MARGIN, PAD, BAR, MIN_BOX, MIN_WIDTH, THICKEST, KEY_ROW = 10, 5, 10, 50, 300, 20, 16
+MARGIN = 10
+PAD = 5
+BAR = 10
+MIN_BOX = 50
+MIN_WIDTH = 300
+THICKEST_EDGE = 16
+KEY_ROW = 16
+SWATCH = 26
+SCALE_WIDTH = 140
 TITLE = Line("", 12, "bold")
 
 
@@ -37,7 +47,8 @@ def plot_tree(
 ) -> Axes:
     """Draw a model, on new axes of the right size if none are given."""
     path = _path(model, highlight)
-    opened = heaviest(model.tree, max_depth, AUTO_TIPS, first=path)
+    budget = max(AUTO_TIPS, min(len(path), PATH_TIPS))
+    opened = main_branches(model.tree, max_depth, budget, first=path)
     if (n_tips := opened.sum() + 1) > MAX_TIPS:
         raise ValueError(
             f"A picture holds at most {MAX_TIPS} leaves, not {n_tips:,}. Lower max_depth, "
@@ -75,7 +86,7 @@ class _Picture:
         for node, depth, condition, _ in walk(model, opened):
             card = self.cards[node] = writer.split(node) if opened[node] else writer.tip(node)
             label = self.labels[node] = edge_lines(condition, outcomes.exact) if condition else []
-            width, height = self.type.size(card.above + card.below)
+            width, height = self.type.size(card.above + card.below + card.equation)
             box = (max(width + 2 * PAD, MIN_BOX), height + BAR + PAD)
             parent = self.places.get(int(self.tree.parent[node]))
             self.places[node] = Place(node, depth, parent, box, self.type.size(label))
@@ -84,9 +95,10 @@ class _Picture:
         tree_width, tree_height = arrange(list(self.places.values()))
         legend = self.colours.legend
         title_width = self.type.width(self.title) + 2 * PAD
-        entry = max((self.type.width(Line(name)) for name, _ in legend), default=150) + 26
-        width = max(tree_width, MIN_WIDTH, title_width + entry)
-        n_columns = int((width - title_width) // entry) or 1
+        entries = [self.type.width(Line(name)) + SWATCH for name, _ in legend] or [SCALE_WIDTH + 50]
+        width = max(tree_width, MIN_WIDTH, title_width + max(entries))
+        room = width - title_width
+        n_columns = len(entries) if sum(entries) <= room else int(room // max(entries)) or 1
         head = MARGIN + KEY_ROW * (math.ceil(len(legend) / n_columns) or 1.5) + PAD
         notes = " ".join(filter(None, [omission(self.tree, self.opened), *self.outcomes.notes()]))
         foot = wrapped(Line(notes, 8, colour=MUTED), int(width / 4.8))
@@ -113,12 +125,12 @@ class _Picture:
         sibling = node + 1 if node % 2 else node - 1
         x = parent.x + self._thickness(sibling) / 2 * (-1 if node % 2 else 1)
         y = parent.box_top + parent.box_size[1]
-        middle = (y + place.row_top) / 2
-        points = [(x, y), (x, middle), (place.x, middle), (place.x, place.row_top)]
+        end = place.row_top - PAD
+        points = [(x, y), (x, (y + end) / 2), (place.x, (y + end) / 2), (place.x, end)]
         outline = Path(
             [*points, (place.x, place.box_top)], [Path.MOVETO, *[Path.CURVE4] * 3, Path.LINETO]
         )
-        strokes = [(blend(self.colours.of(node), "#ffffff", 0.5), self._thickness(node), 1)]
+        strokes = [(blend(self.colours.of(node), "#ffffff", 0.4), self._thickness(node), 1)]
         if node in self.path:
             strokes.append((ACCENT, 2, 2))
         for colour, width, order in strokes:
@@ -129,7 +141,7 @@ class _Picture:
 
     def _thickness(self, node: int) -> float:
         weight = self.tree.weighted_n_node_samples
-        return max(1.0, THICKEST * float(weight[node] / weight[0]))
+        return max(1.3, THICKEST_EDGE * float(weight[node] / weight[0]))
 
     def _box(self, place: Place) -> None:
         node, colour = place.node, self.colours.of(place.node)
@@ -152,7 +164,8 @@ class _Picture:
                 Rectangle((left, top + 2), share * length, BAR - 4, fc=fill, lw=0, zorder=4)
             )
             left += share * length
-        self._write(card.below, place.x, top + BAR)
+        top = self._write(card.below, place.x, top + BAR)
+        self._write(card.equation, place.x - length / 2, top, "left")
 
     def _panel(self, x: float, top: float, size: tuple[float, float], **style: Any) -> None:
         corner = (x - size[0] / 2, top)
@@ -175,14 +188,16 @@ class _Picture:
             [Patch(fc=colour, lw=0) for _, colour in self.colours.legend],
             ["class"] * len(self.colours.legend),
             loc="upper left",
-            bbox_to_anchor=(left, MARGIN + 3),
+            bbox_to_anchor=(left, MARGIN + 4.5),
             bbox_transform=self.ax.transData,
             ncols=n_columns,
             prop=self.type.font(9 * self.scale),
             frameon=False,
-            **dict(
-                borderpad=0, borderaxespad=0, handlelength=1, handletextpad=0.4, columnspacing=1.2
-            ),
+            borderpad=0,
+            borderaxespad=0,
+            handlelength=1,
+            handletextpad=0.4,
+            columnspacing=1.2,
         )
         # Set afterwards, because a legend drops labels that start with an underscore.
         for text, (name, _) in zip(legend.get_texts(), self.colours.legend, strict=True):
@@ -193,7 +208,7 @@ class _Picture:
         if colours.low == colours.high:
             return
         shades = ScalarMappable(Normalize(0, 1), LinearSegmentedColormap.from_list("", SCALE))
-        strip = self.ax.inset_axes((left, MARGIN + 3, 140, 8), transform=self.ax.transData)
+        strip = self.ax.inset_axes((left, MARGIN + 3, SCALE_WIDTH, 8), transform=self.ax.transData)
         bar = self.ax.figure.colorbar(shades, cax=strip, orientation="horizontal")
         ends = [self.outcomes.score_text(end, self.output) for end in (colours.low, colours.high)]
         bar.set_ticks(

@@ -23,16 +23,14 @@ def plot_pruning(model: Model, ax: Axes | None) -> Axes:
     loss, error = path["validation_loss"], path["standard_error"]
     if ax is None:
         ax = plt.subplots(figsize=(7, 4.2), layout="constrained")[1]
-    line = {"color": PALETTE[0], "marker": "o" if len(path) <= FEW else "", "markersize": 3.5}
     name = "validation loss"
     if np.isnan(loss).all():
         name, loss = "training risk", path["risk"]
-        ax.plot(leaves, loss, label=name, **line)
-    else:
-        ax.plot(leaves, loss, label=name, **line)
-        band = {"color": PALETTE[0], "alpha": 0.18, "linewidth": 0}
-        ax.fill_between(leaves, loss - error, loss + error, label="± 1 standard error", **band)
-        reach = (loss + error)[np.nanargmin(loss)]
+    ax.plot(leaves, loss, "o-" if len(path) <= FEW else "-", color=PALETTE[0], ms=3.5, label=name)
+    if not np.isnan(error).all():
+        low, high = loss - error, loss + error
+        ax.fill_between(leaves, low, high, fc=PALETTE[0], alpha=0.18, label="± 1 standard error")
+        reach = high[np.nanargmin(loss)]
         ax.axhline(reach, color=MUTED, linewidth=0.8, linestyle=":", label="least loss + 1 SE")
     # A tree left as grown may have splits of no gain, and so be larger than any on the path.
     chosen = min(int(leaves.searchsorted(n_chosen)), len(path) - 1)
@@ -45,6 +43,9 @@ def plot_pruning(model: Model, ax: Axes | None) -> Axes:
         ax.xaxis.set_minor_formatter(NullFormatter())
     else:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    # A steep fall at first would flatten the part of the curve where the choice is made.
+    if 0 < 5 * np.nanmin(loss - np.nan_to_num(error)) < np.nanmax(loss):
+        ax.set_yscale("log")
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.set(xlabel="leaves", ylabel=name)
     ax.spines[["top", "right"]].set_visible(False)

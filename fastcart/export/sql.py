@@ -83,7 +83,7 @@ class _Tests:
     def branch(self, condition: Condition) -> str:
         """Return a test that is true for exactly the rows that meet a branch's condition."""
         if condition.feature.levels and not condition.fallback:
-            met, failed = _level_codes(condition)
+            met, failed = condition.level_codes()
             if condition.missing:
                 return f"({self._among(condition, failed)}) IS NOT TRUE"
             return self._among(condition, met)
@@ -94,7 +94,7 @@ class _Tests:
     def _question(self, condition: Condition) -> str:
         feature, sql = condition.feature, self.sql
         if feature.levels:
-            met, failed = (self._among(condition, codes) for codes in _level_codes(condition))
+            met, failed = (self._among(condition, codes) for codes in condition.level_codes())
             return f"CASE WHEN {met} THEN TRUE WHEN {failed} THEN FALSE END"
         is_time = feature.kind in TIME_KINDS
         column = sql.time_column(feature) if is_time else sql.number_column(feature.name)
@@ -121,14 +121,6 @@ class _Tests:
             by_column.setdefault(column, []).append(sql.literal(label))
         tests = [f"{column} IN ({', '.join(labels)})" for column, labels in by_column.items()]
         return f"({' OR '.join(tests)})" if len(tests) > 1 else tests[0] if tests else "FALSE"
-
-
-def _level_codes(condition: Condition) -> tuple[Iterable[int], Iterable[int]]:
-    """Return the levels that meet a condition, and those that fail it."""
-    if condition.feature.is_nominal:
-        return condition.accepted, condition.rejected
-    met = condition.answer(np.arange(len(condition.feature.levels), dtype=float))[1]
-    return np.flatnonzero(met).tolist(), np.flatnonzero(~met).tolist()
 
 
 def _first_after(feature: Feature, threshold: float) -> int:

@@ -39,21 +39,21 @@ def rounded_text(number: float, digits: int) -> str:
     return number_text(float(f"{number:.{digits}g}"))
 
 
-def value_text(feature: Feature, value: float) -> str:
-    """Return an encoded value as the user wrote it."""
+def value_text(feature: Feature, value: float, clock: bool = False) -> str:
+    """Return an encoded value as the user wrote it; ``clock`` spells out even midnight."""
     if feature.levels:
         return label_text(feature.levels[int(value)])
     if feature.kind not in TIME_KINDS or math.isinf(value):
         return number_text(value)
     if feature.kind == "duration":
         return _duration_text(int(value))
-    day, clock = timestamp_text(int(value)).split(" ")
-    clock = clock.rstrip("0").removesuffix(".").removesuffix(":00")
+    day, time = timestamp_text(int(value)).split(" ")
+    time = time.rstrip("0").removesuffix(".").removesuffix(":00")
     if feature.kind == "time":
-        return clock
+        return time
     if feature.time_zone is not None:
-        return f"{day} {clock} UTC"
-    return day if clock == "00:00" else f"{day} {clock}"
+        return f"{day} {time} UTC"
+    return day if time == "00:00" and not clock else f"{day} {time}"
 
 
 def native_value(feature: Feature, value: float) -> object:
@@ -125,16 +125,17 @@ def _short_number(cut: Cut) -> float:
             break
     # The real rule, or failing that the real rule less its rounding noise, is worth two digits.
     for candidate in (threshold, float(f"{threshold:.7g}")):
-        if below <= candidate <= ceiling and len(repr(candidate)) <= len(number_text(shortest)) + (
-            2 if shortest % 1 else 3
-        ):
+        if below <= candidate <= ceiling and _n_digits(candidate) <= _n_digits(shortest) + 2:
             return candidate
     return shortest
 
 
+def _n_digits(number: float) -> int:
+    return len(repr(number).partition("e")[0].replace(".", "").strip("-0"))
+
+
 def _short_time(cut: Cut) -> int:
     middle = math.floor(cut.threshold)
-    # A bare date would seem to include its whole day, so it is only for data without a clock.
     days = (DAY,) if cut.below % DAY == cut.above % DAY == 0 else ()
     for unit in (*days, 3600 * SECOND, 60 * SECOND, SECOND, 1000):
         earlier = middle // unit * unit

@@ -6,17 +6,22 @@ from itertools import islice
 
 from ..inputs.schema import Feature
 from .conditions import Condition, Cut
-from .values import exact_bound, label_text, name_text, short_bound, value_text
+from .values import DAY, exact_bound, label_text, name_text, short_bound, value_text
 
 #: A longer set of labels is shortened unless the wording is exact.
 MAX_LABELS = 6
+
+
+def is_listed(feature: Feature) -> bool:
+    """Return whether a column is ordered but has so few levels that naming them is clearer."""
+    return feature.kind == "ordered" and len(feature.levels) <= MAX_LABELS
 
 
 def condition_text(condition: Condition, exact: bool) -> str:
     """Return a condition in full, such as ``age <= 9.5 or missing``."""
     name = name_text(condition.feature.name)
     low, high = condition.low, condition.high
-    if low and high and not condition.is_empty:
+    if low and high and not condition.is_empty and not is_listed(condition.feature):
         lower, upper = (bound_text(condition.feature, cut, exact) for cut in (low, high))
         return f"{lower} < {name} <= {upper}{_missing_text(condition, exact)}"
     return f"{name} {''.join(predicate_parts(condition, exact))}"
@@ -35,6 +40,8 @@ def predicate_parts(condition: Condition, exact: bool) -> tuple[str, str]:
         test = _labels_text(feature, condition.rejected, True, exact)
     elif feature.is_nominal:
         test = _labels_text(feature, condition.accepted, False, exact)
+    elif is_listed(feature):
+        test = _labels_text(feature, condition.level_codes()[0], False, exact)
     elif condition.is_empty:
         test = ""
     elif condition.high:
@@ -53,12 +60,18 @@ def predicate_parts(condition: Condition, exact: bool) -> tuple[str, str]:
 def bound_text(feature: Feature, cut: Cut, exact: bool) -> str:
     """Return a threshold in the column's own terms."""
     bound = exact_bound(feature, cut.threshold) if exact else short_bound(feature, cut)
-    return value_text(feature, bound)
+    # A bare date would seem to include its whole day, so it is only for data without a clock.
+    return value_text(feature, bound, clock=bool(cut.below % DAY or cut.above % DAY))
+
+
+def surrogate_text(condition: Condition, exact: bool) -> str:
+    """Return when a condition passes a row on to its surrogates, and to which."""
+    return f"if {_unanswered_text(condition, exact)}: {_fallback_text(condition, exact)}"
 
 
 def _missing_text(condition: Condition, exact: bool) -> str:
     if condition.fallback:
-        return f" (if {_unanswered_text(condition, exact)}: {_fallback_text(condition, exact)})"
+        return f" ({surrogate_text(condition, exact)})"
     return " or missing" if condition.missing else ""
 
 

@@ -51,7 +51,7 @@ def table(rng, rows, labels=LABELS):
             TEXT: pd.array(np.array(labels, object)[rank(len(labels))], "string"),
             "zone": pd.Categorical(rank(5) * 10),
             "grade": pd.Categorical.from_codes(rank(4), GRADES, ordered=True),
-            "day": (EPOCH.astype("M8[D]") + rank(50)).astype(object),
+            "day": (EPOCH.astype("M8[D]") + rank(50).astype("m8[D]")).astype(object),
             "moment": EPOCH + micro(3 * day),
             "abroad": pd.DatetimeIndex(EPOCH + micro(day), tz="UTC").tz_convert("Europe/Paris"),
             "clock": [(dt.datetime.min + span).time() for span in micro(day).tolist()],

@@ -23,7 +23,7 @@ def test_steps_add_up_to_the_prediction(case):
         assert [0, *(step.node for step in item.steps)] == paths[[row]].indices.tolist()
         total = np.sum([item.baseline, *(step.change for step in item.steps)], axis=0)
         if isinstance(model, CARTClassifier):
-            assert (predictions[row] == item.prediction).all()
+            assert np.all(predictions[row] == item.prediction)
         else:
             assert_allclose([total, item.prediction], [predictions[row]] * 2, atol=1e-12)
     assert len(explanations.to_frame("polars")) == paths.sum()

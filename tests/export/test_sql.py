@@ -146,5 +146,5 @@ def test_bad_options(name, options, message):
 
 def test_an_equation_too_long_to_nest_is_refused(monkeypatch):
     monkeypatch.setattr("fastcart.export.sql.MAX_TERMS", 1)
-    with pytest.raises(ValueError, match="2 terms.*leaf_features"):
+    with pytest.raises(ValueError, match=r"2 terms.*leaf_features"):
         fitted("linear").model.to_sql("duckdb")

@@ -22,14 +22,14 @@ def conditions(model, **options):
 
 
 def test_layout():
-    y = pd.Series(["bad", "good", "good", "good", "good", "bad", "good"], name="risk")
-    model = grown({"home": list("aabbbbb"), "age": [20, 30, 20, 20, 20, 20, 20]}, y)
+    y = pd.Series(["bad", "good", "good", "good", "good", "good", "good", "bad"], name="risk")
+    model = grown({"home": list("aabbbbbb"), "age": [20, 30, 20, 20, 20, 20, 20, 20]}, y)
     assert model.to_text().splitlines() == [
-        "risk, all rows → good 71%, n=7",
-        "├─ age <= 25 or missing → good 67%, n=6",
-        "│  ├─ home = a → bad 100%, n=1",
-        "│  └─ home = b or missing → good 80%, n=5",
-        "└─ age > 25 → good 100%, n=1",
+        "risk, all rows → good 75%, n=8",
+        "├─ home = a → bad 50%, n=2",
+        "│  ├─ age <= 25 → bad 100%, n=1",
+        "│  └─ age > 25 or missing → good 100%, n=1",
+        "└─ home = b or missing → good 83%, n=6",
     ]
 
 
@@ -62,7 +62,7 @@ def test_a_split_on_missing_values():
         ),
         ([dt.time(9, 0, 10), dt.time(9, 0, 30)], "09:00:20"),
         (pd.to_timedelta([-95, -85], "min"), "-1h 30min"),
-        (pd.Categorical(["low", "high"], ["low", "high"], ordered=True), "low"),
+        (pd.Categorical(["b", "c"], list("abcdefgh"), ordered=True), "b"),
     ],
 )
 def test_thresholds(values, bound):
@@ -81,8 +81,8 @@ def test_a_short_threshold_lies_between_the_training_values_and_is_short(rng):
 
 
 def test_exact_rounds_and_shortens_nothing():
-    model = grown({"x": [0.1, 0.2]}, [0, 1])
-    assert "x <= 0.15000000000000002" in model.to_text(exact=True)
+    model = grown({"x": [0.123456, 0.987654]}, [0, 1])
+    assert f"x <= {model.tree_.threshold[0]} " in model.to_text(exact=True)
     labels = [f"c{number:02}" for number in range(30)]
     model = grown({"k": labels}, [0] * 10 + [1] * 20, category_penalty=0)
     assert sorted(conditions(model)) == [
@@ -103,6 +103,12 @@ def test_labels_that_could_be_misread_are_quoted():
 def test_branches_leave_out_what_cannot_reach_them():
     model = grown({"k": list("abcccc")}, [0, 1, 9, 9, 9, 9], CARTRegressor)
     assert set(conditions(model)) == {"k in {a, b}", "k = a", "k = b", "k = c or missing"}
+
+
+def test_a_few_ordered_levels_are_named():
+    sizes = pd.Categorical(list("SMLLL"), list("SML"), ordered=True)
+    model = grown({"k": sizes}, [0, 1, 9, 9, 9], CARTRegressor)
+    assert conditions(model) == ["k in {S, M}", "k = S", "k = M", "k = L or missing"]
 
 
 def test_predictions_that_differ_print_differently():

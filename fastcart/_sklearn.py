@@ -3,6 +3,7 @@
 import copy
 import inspect
 import reprlib
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -33,10 +34,17 @@ def warn_column_vector() -> None:
     )
 
 
-@cache
-def parameter_defaults(cls: type) -> dict[str, Any]:
+def parameter_defaults(cls: type[Any]) -> dict[str, Any]:
     """Return the default of each of an estimator class's parameters."""
-    return {name: found.default for name, found in inspect.signature(cls).parameters.items()}
+    return _defaults(cls.__init__)
+
+
+@cache
+def _defaults(init: Callable[..., None]) -> dict[str, Any]:
+    _, *parameters = inspect.signature(init).parameters.values()
+    return {
+        p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
+    }
 
 
 class Estimator:

@@ -141,6 +141,11 @@ class BaseTree(Estimator, Exports):
         return count_drawn(self.max_features, self.n_features_in_)
 
     @property
+    def is_categorical_(self) -> Array | None:
+        mask = np.array([feature.has_levels for feature in self._fitted().schema.features])
+        return mask if mask.any() else None
+
+    @property
     def feature_names_in_(self) -> Array:
         schema = self._fitted().schema
         if not schema.named:

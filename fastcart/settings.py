@@ -128,6 +128,9 @@ def read_settings(parameters: Mapping[str, Any], criteria: tuple[str, ...]) -> S
     for name, value in parameters.items():
         if name in _CHECKS:
             check_parameter(name, value, _CHECKS[name])
+    if "squared_error" in criteria and str(parameters["criterion"]) == "friedman_mse":
+        # scikit-learn's other name for a criterion that chooses the same splits.
+        parameters = {**parameters, "criterion": "squared_error"}
     if criteria:
         check_parameter("criterion", parameters["criterion"], [_one_of(*criteria)])
     return Settings(**parameters)

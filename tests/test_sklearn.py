@@ -51,6 +51,16 @@ def test_parameters():
     assert model.max_depth == 3
 
 
+def test_names_that_scikit_learn_also_has(data):
+    X, y = data
+    plain, renamed = (
+        CARTRegressor(criterion=name).fit(X, y) for name in ("squared_error", "friedman_mse")
+    )
+    assert renamed.to_text() == plain.to_text()
+    assert plain.is_categorical_ is None
+    assert CARTRegressor().fit([[1, "a"], [2, "b"]], [0, 1]).is_categorical_.tolist() == [0, 1]
+
+
 def test_a_pipeline_that_rescales_changes_nothing(data):
     pipeline = make_pipeline(StandardScaler(), CARTClassifier()).fit(*data)
     assert_array_equal(pipeline.predict(data[0]), CARTClassifier().fit(*data).predict(data[0]))

@@ -1,7 +1,5 @@
 """NumPy arrays, memory maps and nested lists."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
@@ -77,7 +75,7 @@ class ArrayTable(Table):
             yield ArrayTable(self.schema, rows.astype(dtype) if whole_rows else rows)
 
     def _gather(self, index: int) -> Array:
-        """Return a raw column. Training asks for them all, so keep those that share its cache lines."""
+        """Return a raw column, and keep those in the same cache lines: training wants all."""
         array = self._array
         width = min(_CACHE_LINE, _READ_AHEAD_BYTES // (2 * self.n_rows)) // array.itemsize
         if (

@@ -1,7 +1,5 @@
 """One column of the user's data, in a form that does not depend on where it came from."""
 
-from __future__ import annotations
-
 import datetime as dt
 import numbers
 from dataclasses import dataclass, replace
@@ -45,7 +43,7 @@ class Column:
         """Return the values as floats with NaN for missing ones, sharing memory if possible."""
         values = self.values
         with np.errstate(over="ignore"):
-            floats = values.astype(_float_type(values), copy=not values.flags.aligned)
+            floats: Floats = values.astype(_float_type(values), copy=not values.flags.aligned)
         return floats if self.missing is None else np.where(self.missing, np.nan, floats)
 
     def as_categories(self) -> Column:

@@ -134,8 +134,7 @@ def encode(column: Column, feature: Feature, unseen: Unseen | None = None) -> Fl
     if (
         expected == found
         or (expected, found) == (_NUMBERED, _NUMBERS)
-        or ((expected, found) == (_BOOLEANS, _NUMBERS)
-        and set(column.labels) <= {0, 1})
+        or ((expected, found) == (_BOOLEANS, _NUMBERS) and set(column.labels) <= {0, 1})
     ):
         return _encode_labels(column, feature, unseen)
     if expected == _NOTHING or not column.present().any():
@@ -149,7 +148,7 @@ def encode(column: Column, feature: Feature, unseen: Unseen | None = None) -> Fl
 
 def _encode_labels(column: Column, feature: Feature, unseen: Unseen | None) -> Floats:
     dtype = np.float32 if len(feature.levels) <= 2**24 else np.float64
-    codes = np.array([*map(feature.code, column.labels), np.nan], dtype)
+    codes: Floats = np.array([*map(feature.code, column.labels), np.nan], dtype)
     unknown = np.flatnonzero(codes < 0)
     codes[unknown] = np.nan
     if len(unknown) and unseen is not None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import narwhals as nw
 import numpy as np
@@ -69,7 +69,7 @@ class FrameSource(Source):
 
     def __init__(self, data: Any) -> None:
         self._frame = as_frame(data)
-        self._keys: list[Any] = self._frame.columns
+        self._keys = cast("list[Any]", self._frame.columns)
         self.n_rows, self.n_columns = len(self._frame), len(self._keys)
         if self._keys != list(range(self.n_columns)):
             self.names = check_names(self._keys)
@@ -77,7 +77,7 @@ class FrameSource(Source):
     def column(self, position: int, name: str) -> Column:
         return from_series(name, self._frame.get_column(self._keys[position]))
 
-    def split_off(self, names: list[str]) -> tuple[Source, Any]:
+    def split_off(self, names: list[str]) -> tuple["FrameSource", Any]:
         key_of = {str(key): key for key in self._keys}
         keys = [key_of[name] for name in names]
         positions = list(map(self._keys.index, keys))

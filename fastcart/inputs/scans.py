@@ -1,7 +1,5 @@
 """Lazy scans of files (polars LazyFrames and Arrow datasets), read in batches and never kept."""
 
-from __future__ import annotations
-
 import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """SciPy sparse matrices, in memory that is in proportion to their stored values."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The user's data once it is encoded: columns of floats, with NaN for missing values."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import ClassVar

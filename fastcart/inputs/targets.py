@@ -82,7 +82,7 @@ def read_outputs(data: Any, n_rows: int, argument: str = "y") -> list[tuple[str,
     if data is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if hasattr(data, "tocsr"):
-        raise ValueError(f"{argument} cannot be sparse. Pass {argument}.toarray().")
+        raise TypeError(f"{argument} cannot be sparse. Pass {argument}.toarray().")
     outputs: list[tuple[str, Any]] = []
     if not isinstance(data, np.ndarray | list | tuple | numbers.Number):
         from .frames import named_series

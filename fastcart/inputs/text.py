@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from .messages import listing, warn
 from .schema import fold
 
 #: The checks look at no more than about this many of a column's labels.
 _SAMPLE = 1000
+#: The patterns backtrack, so they see only the start of a long label.
+_LONGEST = 60
 #: What people write in place of a missing number.
-_BLANKS = frozenset(
-    ["", "-", "--", "---", "–", "—", ".", "..", "?", "*", "na", "n/a", "n.a.", "n.a", "#n/a", "<na>", "nan", "nat", "nd", "n.d.", "null", "\\n", "none", "nil", "missing", "unknown", "tbd", "#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!"]
-)
+_BLANK = r"""(?ix)
+    [-\u2013\u2014.?*]* | \#?n[./]?[ad]\.? | <na> | nan | nat | null | \\n | none | nil | missing
+    | unknown | tbd | \#[a-z/0]+[!?]
+"""
 _NUMBER = r"""(?ix)
-    ['(<>~]? \s* [-+−]? \s* [$€£¥]? \s* [-+−]?
-    ( [.,]? \d+ ([.,'’\s]\d+)* \.? (e[-+]?\d+)? | inf(inity)? )
+    ['(<>~]? \s* [-+\u2212]? \s* [$€£¥]? \s* [-+\u2212]?
+    ( [.,]? \d+ ([.,'\u2019\s]\d+)* \.? (e[-+]?\d+)? | inf(inity)? )
     \s* [%$€£¥]? [)-]?
 """
 _DATE = r"""(?ix)
@@ -27,16 +31,17 @@ _DATE = r"""(?ix)
 
 def check_text(name: str, levels: Sequence[str]) -> None:
     """Refuse numbers that arrived as text, and warn of text that is probably misread."""
-    sample = [level.strip() for level in levels[:: len(levels) // _SAMPLE + 1]]
-    _check_separator(name, sample)
-    blanks = [label for label in sample if label.lower() in _BLANKS]
-    filled = [label for label in sample if label.lower() not in _BLANKS]
+    spread = levels[:: len(levels) // _SAMPLE + 1]
+    sample = [level.strip()[:_LONGEST] for level in spread]
+    _check_separator(name, spread)
+    blanks = list(filter(re.compile(_BLANK).fullmatch, sample))
+    filled = list(filterfalse(re.compile(_BLANK).fullmatch, sample))
     dates = set(filter(re.compile(_DATE).fullmatch, filled))
     numbers = set(filter(re.compile(_NUMBER).fullmatch, filled)) - dates
     declare = "If these are categories, list the column in categorical_features."
     if len(numbers) > len(set(filled)) / 2:
         others = [label for label in filled if label not in numbers]
-        examples = [level for level in levels[:_SAMPLE] if level.strip() in numbers][:3]
+        examples = [level for level in spread if level.strip() in numbers][:3]
         beside = f", beside {listing(others + blanks, 3)}" if others or blanks else ""
         message = (
             f"Column {name!r} holds numbers as text, such as {listing(examples)}{beside}. Convert "
@@ -55,7 +60,7 @@ def check_text(name: str, levels: Sequence[str]) -> None:
         check_spellings(name, levels, declare)
 
 
-def _check_separator(name: str, sample: list[str]) -> None:
+def _check_separator(name: str, sample: Sequence[str]) -> None:
     """Refuse a column that holds whole lines of a file, with their header as its name."""
     for separator in ";\t|":
         count = name.count(separator)

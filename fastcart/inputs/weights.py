@@ -1,7 +1,5 @@
 """Reading sample weights and class weights."""
 
-from __future__ import annotations
-
 import numbers
 from collections.abc import Mapping
 from typing import Any
@@ -35,7 +33,7 @@ def read_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Floa
 
 
 def class_weights(class_weight: Any, labels: Labels, sample_weight: Floats | None) -> Floats:
-    """Return ``class_weight`` as ``(outputs, classes + 1)`` factors; the last is for unknown labels."""
+    """Return ``(outputs, classes + 1)`` factors, the last of them for unknown labels."""
     n_outputs = len(labels.classes)
     factors = np.ones((n_outputs, max(map(len, labels.classes)) + 1))
     if isinstance(class_weight, list | tuple):
@@ -44,7 +42,7 @@ def class_weights(class_weight: Any, labels: Labels, sample_weight: Floats | Non
         per_output = [class_weight] * (n_outputs if isinstance(class_weight, str) else 1)
     if len(per_output) != n_outputs:
         raise ValueError(
-            "The number of elements in class_weight should match the number of outputs: give "
+            "The number of elements in class_weight should match number of outputs. Give "
             f"'balanced' or a list of {n_outputs} dict(s)."
         )
     for output, (given, classes) in enumerate(zip(per_output, labels.classes, strict=True)):

@@ -94,7 +94,7 @@ def test_two_spellings_of_a_class_get_a_warning():
     ("read", "value"), [(read_labels, "a"), (read_labels, 1), (read_numbers, 1.5)]
 )
 def test_a_missing_target(make, read, value):
-    with pytest.raises(ValueError, match="missing values in 1 row.*position 1"):
+    with pytest.raises(ValueError, match=r"missing values in 1 row.*position 1"):
         read(make([value, None]), 2)
 
 
@@ -118,7 +118,7 @@ def test_a_missing_target(make, read, value):
     ],
 )
 def test_bad_targets(read, y, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((TypeError, ValueError), match=message):
         read(y, 2)
 
 

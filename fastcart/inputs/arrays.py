@@ -54,7 +54,7 @@ class ArrayTable(Table):
         feature = self.schema.features[index]
         return encode(_decode(feature.name, self._array[rows, index]), feature)
 
-    def take(self, rows: Ints | slice, features: Ints) -> ArrayTable:
+    def take(self, rows: Ints | slice, features: Ints) -> "ArrayTable":
         return ArrayTable(self.schema, self._array[rows])
 
     def batches(self, features: Ints) -> Iterator[Table]:

@@ -46,7 +46,7 @@ class Column:
             floats: Floats = values.astype(_float_type(values), copy=not values.flags.aligned)
         return floats if self.missing is None else np.where(self.missing, np.nan, floats)
 
-    def as_categories(self) -> Column:
+    def as_categories(self) -> "Column":
         """Return a column of numbers with each distinct value as a label."""
         present = self.present()
         codes = np.full(len(present), -1, np.intp)

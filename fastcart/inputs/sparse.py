@@ -39,7 +39,7 @@ class SparseTable(Table):
     def column(self, index: int) -> Floats:
         return _dense_column(self.csc, index)
 
-    def take(self, rows: Ints | slice, features: Ints) -> SparseTable:
+    def take(self, rows: Ints | slice, features: Ints) -> "SparseTable":
         return SparseTable(self.schema, self.csr[rows])
 
 

@@ -21,7 +21,7 @@ class Table(ABC):
         """Return a column as aligned, native float32 or float64 with any stride."""
 
     @abstractmethod
-    def take(self, rows: Ints | slice, features: Ints) -> Table:
+    def take(self, rows: Ints | slice, features: Ints) -> "Table":
         """Return some rows as a table in memory; only the given columns need be readable."""
 
     @property
@@ -33,7 +33,7 @@ class Table(ABC):
         """Return some rows of one column."""
         return self.column(index)[rows]
 
-    def batches(self, features: Ints) -> Iterator[Table]:
+    def batches(self, features: Ints) -> Iterator["Table"]:
         """Yield the rows in order, as tables whose given columns fit in memory."""
         yield self
 
@@ -47,7 +47,7 @@ class ColumnTable(Table):
     def column(self, index: int) -> Floats:
         return self._columns[index]
 
-    def take(self, rows: Ints | slice, features: Ints) -> ColumnTable:
+    def take(self, rows: Ints | slice, features: Ints) -> "ColumnTable":
         columns = {index: self._columns[index][rows] for index in map(int, features)}
         return ColumnTable(self.schema, count_rows(rows, self.n_rows), columns)
 

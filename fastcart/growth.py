@@ -23,7 +23,7 @@ class Level:
     values: Floats
     #: Which of the nodes were split; the questions of each; the levels that those list.
     split: Ints = field(default_factory=lambda: np.empty(0, np.intp))
-    questions: Records | None = None
+    questions: Records = field(init=False)
     listed: list[Records] = field(default_factory=list)
 
 

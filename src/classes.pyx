@@ -115,7 +115,7 @@ cdef class ManyClasses(Sums):
         self.counts.n_outputs = self.n_outputs
         if self.weights:
             self.counts.weights = <const int64_t*>self.cache
-            self.counts.rows = <const int32_t*>(self.counts.weights + <Py_ssize_t>len(rows))
+            self.counts.rows = <const int32_t*>(self.counts.weights + self.n_rows)
             largest = FULL_SCALE if self.formula == QUADRATIC else log(self.n_classes) + 2
             self.counts.scale = 1.0 / largest / self.n_outputs
         else:

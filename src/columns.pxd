@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from .common cimport MISSING, TIED, Entry, Node, Order
+from .common cimport MISSING, TIED, Entry, Node, Order, prefetch
 
 
 cdef class Columns:
@@ -64,6 +64,7 @@ cdef inline bint next_order(Columns columns, Walk* walk, Order* order) noexcept 
             walk.column += 1
             order.entries = columns.entries + walk.column * columns.stride + walk.node.start
             n = walk.node.size
+            prefetch(order.entries + n + 32)  # small nodes are too many streams for the hardware
         if walk.column >= walk.stop:
             return False
         if walk.wanted and not walk.wanted[walk.column]:

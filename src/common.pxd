@@ -38,6 +38,10 @@ cdef enum:  # stand-ins for a row next to a threshold
     ZERO_ROW = -1  # one of a sparse column's unlisted zeros
     NO_ROW = -2
 
+cdef enum:
+    UNCACHED = 100000  # in a node with more rows than this, look-ups by position are prefetched
+    AHEAD = 48  # by so many entries
+
 cdef struct Node:
     int32_t start
     int32_t size

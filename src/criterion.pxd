@@ -16,6 +16,7 @@ cdef struct Cut:
 cdef class Criterion:
     cdef object arrays
     cdef const int32_t* rows
+    cdef Py_ssize_t n_rows
     cdef const double* weights
     cdef void* cache
     cdef readonly Py_ssize_t n_values
@@ -31,6 +32,7 @@ cdef class Criterion:
 
     # The node that was last entered.
     cdef const Node* node
+    cdef double attainable  # no cut of all its rows gains more
     cdef double tie
     cdef double noise
     cdef Py_ssize_t exhaustive_levels

@@ -22,6 +22,7 @@ cdef class Criterion:
         """`cache` has `row_bytes(target)` bytes per row, for `describe` to fill."""
         self.arrays = target, rows, cache
         self.rows = <const int32_t*>address(rows)
+        self.n_rows = len(rows)
         self.weights = <const double*>address(target.weights)
         self.cache = address(cache)
         self.n_outputs = self.n_values = target.y.shape[1]
@@ -44,7 +45,7 @@ cdef class Criterion:
 
     cdef int enter(self, const Node* node) except -1 nogil:
         """Prepare to scan a node that is not pure."""
-        self.node = node
+        self.node, self.attainable = node, node.ceiling
         # Neighbouring cuts at a smooth optimum differ by about 4 / size**2 of their gain.
         self.tie = min(max(0.0625 / node.size / node.size, 6e-14), 1e-10)
         self.noise = 1e-18 * node.ceiling

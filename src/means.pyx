@@ -4,12 +4,33 @@ cimport numpy as cnp
 from libc.math cimport ceil, log
 from libc.stdint cimport int32_t, int64_t
 
-from .common cimport Node, address
+from .common cimport Node, address, prefetch
 from .criterion cimport FULL_SCALE, whole_weight
 from .sums cimport AMOUNTS, OUTPUTS, PAIRS, Sums
-from .tallies cimport POISSON, QUADRATIC
+from .tallies cimport POISSON, QUADRATIC, Running, slot_gain
 
 cnp.import_array()
+
+cdef enum:
+    TINY = 10
+
+
+cdef double ideal_gain(const int64_t* amounts, Py_ssize_t n, int64_t total) noexcept nogil:
+    """The gain of a column in the order of the target itself, which no column can beat.
+
+    Most nodes of a full tree are tiny, and there one of the first few columns reaches it.
+    """
+    cdef Running sums = Running(0, 0, n, total, QUADRATIC)
+    cdef Py_ssize_t i, j
+    cdef double best = 0
+    for i in range(n):
+        sums.weight = sums.amount = 0
+        for j in range(n):
+            sums.weight += amounts[j] <= amounts[i]
+            sums.amount += amounts[j] & -<int64_t>(amounts[j] <= amounts[i])
+        # The largest amount leaves nothing on the right: its NaN gain is not taken.
+        best = max(best, slot_gain(&sums, sums.amount, total))
+    return best
 
 
 cdef inline bint is_bare(target):
@@ -69,13 +90,23 @@ cdef class Means(Sums):
             node.impurity *= node.step
         return 0
 
+    cdef int enter(self, const Node* node) except -1 nogil:
+        cdef const int64_t* amounts = <const int64_t*>self.cache + node.start
+        Sums.enter(self, node)
+        if node.size <= TINY and self.storage == AMOUNTS and self.formula == QUADRATIC:
+            self.attainable = ideal_gain(amounts, node.size, self.whole[1])
+        return 0
+
     cdef double find_mean(self, const Node* node, Py_ssize_t output, double* mean) noexcept nogil:
         """Find an output's mean. Return the largest distance from it; 0 for a constant."""
         cdef const int32_t* rows = self.rows + node.start
         cdef const double* targets = self.y + output
         cdef Py_ssize_t i, stride = self.n_outputs
         cdef double y, first = targets[rows[0] * stride], low = first, high = first, total = 0
-        for i in range(1, node.size):
+        cdef Py_ssize_t n_ahead = self.n_rows - node.start - 16
+        for i in range(node.size):
+            if i < n_ahead:  # often into the next nodes
+                prefetch(targets + rows[i + 16] * stride)
             y = targets[rows[i] * stride]
             total += (y - first) * self.weights[rows[i]] if self.weights else y - first
             low = low if low < y else y

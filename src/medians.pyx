@@ -104,7 +104,6 @@ cdef class Medians(Criterion):
     """Caches a `Ranked` per output and row."""
 
     cdef const double* y
-    cdef Py_ssize_t n_rows
     cdef Pile pile  # empty between scans
     cdef Scratch cells
     cdef Scratch work
@@ -112,7 +111,6 @@ cdef class Medians(Criterion):
     def __init__(self, target, rows, cache):
         super().__init__(target, rows, cache)
         self.y = <const double*>address(target.y)
-        self.n_rows = len(rows)
         self.exhaustive_levels = 6
         self.cells = Scratch()
         self.work = Scratch()

@@ -1,11 +1,11 @@
 """Move the rows of split nodes to their children, keeping every column sorted."""
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from .columns cimport Columns, is_constant
-from .common cimport MISSING, POSITION, TIED, Entry, Node, address
+from .common cimport AHEAD, MISSING, POSITION, TIED, UNCACHED, Entry, Node, address, prefetch
 from .scratch cimport Scratch
 
 cnp.import_array()
@@ -39,24 +39,26 @@ cdef inline void send(Sides* sides, Entry entry, Entry moved, Entry middle) noex
 cdef inline void send_block(
     Sides* sides, const Entry* entries, Py_ssize_t n, const uint32_t* moved, Entry middle
 ) noexcept nogil:
-    cdef Entry position, flags = 0
-    cdef Py_ssize_t i, n_left = 0
-    for i in range(n):
-        flags |= entries[i]
-    if flags & ~POSITION:
+    cdef uint64_t pair, flags = entries[n - 1]
+    cdef Entry position
+    cdef Py_ssize_t i, to_left = 0, n_left = 0
+    for i in range(n >> 1):
+        memcpy(&pair, entries + 2 * i, sizeof(pair))
+        flags |= pair
+    if (flags | flags >> 32) & (TIED | MISSING):
         for i in range(n):
             send(sides, entries[i], moved[entries[i] & POSITION], middle)
         return
     # Distinct values have no flags to carry.
     for i in range(n):
         position = moved[entries[i]]
+        to_left = -<Py_ssize_t>(position < middle)
         sides.left[n_left] = position
         sides.right[i - n_left] = position
-        n_left += position < middle
+        n_left -= to_left
     sides.left += n_left
     sides.right += n - n_left
-    sides.left_tie = TIED if position < middle else 0
-    sides.right_tie = sides.left_tie ^ TIED
+    sides.left_tie, sides.right_tie = TIED & to_left, TIED & ~to_left
 
 
 cdef inline Py_ssize_t separate(
@@ -72,8 +74,11 @@ cdef inline Py_ssize_t separate(
     Each side may get one stray write past its end. Return how many went left.
     """
     cdef Sides sides = Sides(left, right, 0, 0)
-    cdef Py_ssize_t done = 0
+    cdef Py_ssize_t i, done = 0
     while done + BLOCK <= n:
+        if n > UNCACHED and done + AHEAD + BLOCK <= n:
+            for i in range(BLOCK):
+                prefetch(moved + (entries[done + AHEAD + i] & POSITION))
         send_block(&sides, entries + done, BLOCK, moved, middle)
         done += BLOCK
     if done < n:
@@ -175,6 +180,7 @@ cdef class Partitioner:
         cdef Entry* entries
         for column in range(first, stop):
             entries = self.columns.entries + column * self.columns.stride + pair.start
+            prefetch(entries + n_left + n_right + 32)
             if is_constant(entries, n_left + n_right):
                 entries[0] = entries[n_left] = TIED
             else:

@@ -81,8 +81,8 @@ cdef class Searcher:
         cdef Cut cut, best = Cut(gain=-node.ceiling, bar=-node.ceiling, at=0, first=0, last=0)
         cdef int missing = UNKNOWN
         split[0] = Split(-1, 0, -1, 0, NO_ROW, NO_ROW, UNKNOWN, False)
-        # Nothing can beat a split that removes all the risk.
-        while best.bar < node.ceiling and next_order(self.columns, &walk, &order):
+        cdef double attainable = self.criterion.attainable if self.learns_missing else node.ceiling
+        while best.bar < attainable and next_order(self.columns, &walk, &order):
             cut = best
             self.criterion.direction = self.directions[walk.column]
             # A direction on a nominal column, which must be boolean, gives it an order.

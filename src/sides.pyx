@@ -22,6 +22,7 @@ from .common cimport (
     Order,
     Split,
     address,
+    prefetch,
 )
 from .criterion cimport Cut
 from .records import LISTED
@@ -76,6 +77,8 @@ cdef class Marker:
         self.n_listed = 0
         with nogil:
             for i in range(n):
+                if i + 8 < n:
+                    self.fetch(node + i + 8, split + (i + 8) * width)
                 column = split[i * width].feature - self.searcher.first_feature
                 if not 0 <= column < self.searcher.columns.n_columns:
                     continue
@@ -90,6 +93,10 @@ cdef class Marker:
         listed = np.empty(self.n_listed, LISTED)
         memcpy(address(listed), self.listed.data, sizeof(Listed) * self.n_listed)
         return listed
+
+    cdef inline void fetch(self, const Node* node, const Split* split) noexcept nogil:
+        cdef Py_ssize_t column = split.feature - self.searcher.first_feature
+        prefetch(self.searcher.columns.entries + column * self.searcher.columns.stride + node.start)
 
     cdef int apply_split(self, const Node* node, Py_ssize_t column, Split* split) except -1 nogil:
         cdef Order order = order_of(self.searcher.columns, node, column)

@@ -16,11 +16,17 @@ cnp.import_array()
 cdef enum:
     DIGIT_BITS = 11
     FEW = 40  # insertion sort is quicker up to here
-    CACHED = 65536  # more words than this are first dealt into piles that fit the cache
+    CACHED = 150000  # more words than this are first dealt into piles that fit the cache
     TILE = 256  # rows that are transposed together
 
+# What is sorted: words, or bare halves of keys whose rows are their indices.
+ctypedef fused Item:
+    uint32_t
+    uint64_t
+
 # Above the key of +inf in both widths. Its low bits are zero, as those of small integers are.
-cdef uint32_t NAN_KEY = 0xFFF80000u
+cdef extern from *:
+    const uint32_t NAN_KEY "0xFFF80000u"
 
 
 cdef inline uint64_t key_of(floating value) noexcept nogil:
@@ -37,11 +43,25 @@ cdef inline uint64_t key_of(floating value) noexcept nogil:
     return bits if value == value else (<uint64_t>NAN_KEY) << 32
 
 
-cdef inline void insertion_sort(uint64_t* words, Py_ssize_t n) noexcept nogil:
+cdef inline uint64_t word_at(const Item* items, Py_ssize_t i) noexcept nogil:
+    if Item is uint32_t:
+        return (<uint64_t>items[i]) << 32 | <uint64_t>i
+    else:
+        return items[i]
+
+
+cdef inline uint32_t half_at(const Item* items, Py_ssize_t i) noexcept nogil:
+    if Item is uint32_t:
+        return items[i]
+    else:
+        return items[i] >> 32
+
+
+cdef inline void insertion_sort(const Item* items, Py_ssize_t n, uint64_t* words) noexcept nogil:
     cdef Py_ssize_t i, j
     cdef uint64_t word
-    for i in range(1, n):
-        word, j = words[i], i
+    for i in range(n):
+        word, j = word_at(items, i), i
         while j > 0 and words[j - 1] > word:
             words[j] = words[j - 1]
             j -= 1
@@ -49,67 +69,89 @@ cdef inline void insertion_sort(uint64_t* words, Py_ssize_t n) noexcept nogil:
 
 
 cdef inline void deal(
-    const uint64_t* words, uint64_t* dealt, Py_ssize_t n, int shift, int bits, uint32_t* ends
+    const Item* items, Py_ssize_t n, int shift, int bits, uint64_t* dealt, uint32_t* ends
 ) noexcept nogil:
-    """Order the words by one digit, and leave in `ends` where each digit's words end."""
-    cdef uint64_t word, mask = (1 << bits) - 1
-    cdef uint32_t total = 0
-    cdef Py_ssize_t i
+    """Order words by one digit, and leave in `ends` where each digit's words end."""
+    cdef uint32_t total = 0, mask = (1 << bits) - 1
+    cdef uint32_t places[4]
+    cdef uint64_t words[4]
+    cdef Py_ssize_t i, k, quad
     memset(ends, 0, sizeof(uint32_t) << bits)
-    for i in range(n):
-        ends[(words[i] >> shift) & mask] += 1
+    # Reading four items before writing any lets their cache misses overlap.
+    for quad in range(n // 4):
+        for k in range(4):
+            places[k] = (half_at(items, 4 * quad + k) >> shift) & mask
+        for k in range(4):
+            ends[places[k]] += 1
+    for i in range(n - n % 4, n):
+        ends[(half_at(items, i) >> shift) & mask] += 1
     for i in range(1 << bits):
         ends[i], total = total, total + ends[i]
-    for i in range(n):
-        word = words[i]
-        dealt[ends[(word >> shift) & mask]] = word
-        ends[(word >> shift) & mask] += 1
+    for quad in range(n // 4):
+        for k in range(4):
+            words[k] = word_at(items, 4 * quad + k)
+        for k in range(4):
+            places[k] = claim(ends, (words[k] >> (32 + shift)) & mask)
+        for k in range(4):
+            dealt[places[k]] = words[k]
+    for i in range(n - n % 4, n):
+        dealt[claim(ends, (half_at(items, i) >> shift) & mask)] = word_at(items, i)
 
 
-cdef uint64_t* sort_words(uint64_t* words, uint64_t* spare, Py_ssize_t n) noexcept nogil:
-    """Sort by the high halves. Return whichever of the two buffers holds the result."""
+cdef inline uint32_t claim(uint32_t* ends, Py_ssize_t digit) noexcept nogil:
+    ends[digit] += 1
+    return ends[digit] - 1
+
+
+cdef void radix_sort(
+    const Item* items, Py_ssize_t n, Entry* entries, uint64_t* words, uint64_t* spare
+) noexcept nogil:
+    """Write the items in order as entries. The items may be in `entries` or in `spare`."""
     cdef uint32_t ends[1 << DIGIT_BITS]
-    cdef uint64_t varying = 0
-    cdef int low = 32, high = 64, bits, passes
+    cdef uint32_t varying = 0
+    cdef int low = 0, high = 32, bits, passes
     cdef Py_ssize_t i, start = 0
     if n <= FEW:
-        insertion_sort(words, n)
-        return words
+        insertion_sort(items, n, words)
+        write_entries(words, n, entries)
+        return
     for i in range(n):
-        varying |= words[i] ^ words[0]
-    while low < high and not (varying >> low) & 1:
-        low += 1
-    while low < high and not (varying >> (high - 1)) & 1:
+        varying |= half_at(items, i) ^ half_at(items, 0)
+    while high > 1 and not varying >> (high - 1):
         high -= 1
+    while low < high - 1 and not (varying >> low) & 1:
+        low += 1
 
     if n > CACHED and high - low > DIGIT_BITS:
-        deal(words, spare, n, high - DIGIT_BITS, DIGIT_BITS, ends)
-        for i in range(1 << DIGIT_BITS):
-            sort_in_place(spare + start, words + start, ends[i] - start)
+        bits = DIGIT_BITS if high > 27 else 7  # most exponents never occur
+        deal(items, n, high - bits, bits, words, ends)
+        for i in range(1 << bits):
+            if ends[i] > start:
+                radix_sort(
+                    <const uint64_t*>words + start,
+                    ends[i] - start,
+                    entries + start,
+                    spare,
+                    words + start,
+                )
             start = ends[i]
-        return spare
+        return
 
-    bits = DIGIT_BITS if n > 1500 else 8
+    bits = DIGIT_BITS if n > 1000 else 8
     passes = (high - low + bits - 1) // bits
-    while passes:
-        bits = (high - low + passes - 1) // passes
-        deal(words, spare, n, low, bits, ends)
+    bits = (high - low + passes - 1) // passes
+    deal(items, n, low, bits, words, ends)
+    for i in range(1, passes):
+        deal(<const uint64_t*>words, n, low + i * bits, bits, spare, ends)
         words, spare = spare, words
-        low += bits
-        passes -= 1
-    return words
-
-
-cdef inline void sort_in_place(uint64_t* words, uint64_t* spare, Py_ssize_t n) noexcept nogil:
-    if sort_words(words, spare, n) != words:
-        memcpy(words, spare, n * sizeof(uint64_t))
+    write_entries(words, n, entries)
 
 
 cdef inline void write_entries(const uint64_t* words, Py_ssize_t n, Entry* entries) noexcept nogil:
     cdef Py_ssize_t i
     entries[0] = <Entry>words[0]
     for i in range(1, n):
-        entries[i] = <Entry>words[i] | (TIED if words[i] >> 32 == words[i - 1] >> 32 else 0)
+        entries[i] = <Entry>words[i] | (TIED if half_at(words, i) == half_at(words, i - 1) else 0)
 
 
 cdef void settle_ties(
@@ -128,7 +170,7 @@ cdef void settle_ties(
             size += 1
             if i + 1 == n or not entries[i + 1] & TIED:
                 start = i + 1 - size
-                write_entries(sort_words(work, work + size, size), size, entries + start)
+                radix_sort(<const uint64_t*>work, size, entries + start, work + size, work)
                 size = 0
 
 
@@ -139,17 +181,15 @@ cdef void sort_keys(
 
     `values` are the float64 values if the low halves matter, else NULL. `work` holds 2n words.
     """
-    cdef Py_ssize_t i, present = n
-    cdef const uint64_t* words
+    cdef Py_ssize_t i
+    cdef uint32_t present = 0
     if n == 0:
         return
     for i in range(n):
-        work[i] = (<uint64_t>entries[i]) << 32 | <uint64_t>i
-    words = sort_words(work, work + n, n)
-    write_entries(words, n, entries)
-    while present and words[present - 1] >> 32 == NAN_KEY:
-        present -= 1
-        entries[present] |= MISSING
+        present += entries[i] != NAN_KEY
+    radix_sort(<const uint32_t*>entries, n, entries, work, work + n)
+    for i in range(present, n):
+        entries[i] |= MISSING
     if values != NULL:
         settle_ties(entries, present, values, stride, work)
 

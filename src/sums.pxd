@@ -34,5 +34,4 @@ cdef class Sums(Criterion):
     cdef void add_up(
         self, const Entry* entries, Py_ssize_t n, int sign, int64_t* sums
     ) noexcept nogil
-    cdef void start_from_nothing(self, const Entry* left_out, Py_ssize_t n) noexcept nogil
     cdef int rank_by_main_axis(self, const Levels* levels, double* keys) except -1 nogil

@@ -4,7 +4,7 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from .common cimport POSITION, TIED, Entry, Levels, Node, Order
+from .common cimport AHEAD, POSITION, TIED, UNCACHED, Entry, Levels, Node, Order, prefetch
 from .criterion cimport Criterion, Cut, accept, has_level, is_heavy_enough, is_monotonic, margin
 from .scratch cimport Scratch
 from .tallies cimport (
@@ -30,7 +30,7 @@ from .tallies cimport (
 )
 
 cdef enum:
-    BLOCK = 16
+    GROUP = 8  # a block is a whole number of these
     FEW_ROWS = 64  # bounds on blocks do not pay below this
     POWER_STEPS = 6
 
@@ -38,6 +38,17 @@ cdef struct Block:
     int64_t weight  # the sums before the block
     int64_t amount
     double bound  # the highest hurdle that a cut in it could clear
+
+
+cdef inline void start_from_nothing(Sums self, const Entry* left_out, Py_ssize_t n) noexcept nogil:
+    """Empty `left`, and make `total` the node less some of its rows."""
+    cdef Py_ssize_t k
+    self.left[0] = self.left[1] = 0
+    self.total[0], self.total[1] = self.whole[0], self.whole[1]
+    for k in range(2, self.width):
+        self.left[k], self.total[k] = 0, self.whole[k]
+    if n:
+        self.add_up(left_out, n, -1, self.total)
 
 
 cdef inline void start(Sums self, Tally* tally) noexcept nogil:
@@ -101,37 +112,48 @@ cdef inline void try_each(
     Sums self, Tally* tally, const Entry* entries, Py_ssize_t at, Py_ssize_t stop, Cut* best
 ) noexcept nogil:
     """Try the cut before each of entries[at:stop], and add it to the left."""
-    cdef double needed = hurdle(tally, best.bar)
+    cdef double needed = hurdle(tally, best.bar), left = tally.sums.weight
     cdef bint promising
     cdef Entry entry
     while at < stop:
         entry = entries[at]
         if Tally is Outputs or Tally is Counts:
-            promising = not entry & TIED and may_clear(tally, needed)
+            promising = not entry & TIED and may_clear(tally, needed, left)
         else:
-            promising = may_clear(tally, needed) and not entry & TIED
+            promising = may_clear(tally, needed, left) and not entry & TIED
         if promising:
             offer(self, tally, at, best)
             needed = hurdle(tally, best.bar)
         add(tally, entry & POSITION)
-        at += 1
+        at, left = at + 1, left + 1
 
 
-cdef inline double add_block(Scalar* tally, const Entry* entries) noexcept nogil:
+cdef inline double add_block(
+    Scalar* tally, const Entry* entries, Py_ssize_t size, bint look_ahead
+) noexcept nogil:
     """Add a block of rows, and bound the cuts before each of them."""
     cdef Running before = tally.sums
     cdef int64_t amount, travel = 0
     cdef Entry shared = TIED
     cdef Py_ssize_t i
-    for i in range(BLOCK):
-        amount = tally.sums.amount
-        add(tally, entries[i] & POSITION)
-        amount = tally.sums.amount - amount
-        travel += amount if amount > 0 else -amount
-    for i in range(BLOCK):
-        shared &= entries[i]
+    for _ in range(size // GROUP):
+        if Scalar is not Flags:
+            if look_ahead:
+                for i in range(GROUP):
+                    prefetch(tally.rows + (entries[AHEAD + i] & POSITION))
+        for i in range(GROUP):
+            amount = tally.sums.amount
+            add(tally, entries[i] & POSITION)
+            amount = tally.sums.amount - amount
+            if Scalar is not Flags:
+                travel += amount ^ (amount >> 63)  # the size of the amount, less at most one
+        if shared:
+            for i in range(GROUP):
+                shared &= entries[i]
+        entries += GROUP
     if shared:
         return -1e300
+    travel += tally.sums.amount - before.amount if Scalar is Flags else size
     # The contrast goes from one end's value to the other's in steps whose sizes add up to at
     # most `reach`. The product of the sides' weights is least at one of the ends.
     cdef double total = before.total_weight, low = before.weight, high = tally.sums.weight
@@ -149,18 +171,21 @@ cdef Py_ssize_t try_blocks(
     Sums self, Scalar* tally, const Entry* entries, Py_ssize_t at, Py_ssize_t stop, Cut* best
 ) except -1 nogil:
     """Do as `try_each`, but look inside only the blocks that could win. Return where they end."""
-    cdef Py_ssize_t i, top = 0, n = (stop - at) // BLOCK
+    # A bound is loose by the block's size, and a contrast that matters grows as a square root.
+    cdef Py_ssize_t size = GROUP * min(<Py_ssize_t>sqrt(stop - at) // 16 + 1, 32)
+    cdef Py_ssize_t i, top = 0, n = (stop - at) // size
+    cdef Py_ssize_t n_ahead = n - 1 - AHEAD // size if stop - at > UNCACHED else 0
     cdef Block* blocks = <Block*>self.blocks.reserve(sizeof(Block) * (n + 1))
     cdef Scalar running = tally[0]
     cdef double found, highest = hurdle(&running, best.bar)
     for i in range(n):
         blocks[i].weight, blocks[i].amount = running.sums.weight, running.sums.amount
-        blocks[i].bound = add_block(&running, entries + at + i * BLOCK)
+        blocks[i].bound = add_block(&running, entries + at + i * size, size, i < n_ahead)
     tally[0] = running
 
     # The best cut between blocks sets a bar that rules out the slope that leads up to it.
     for i in range(n):
-        if blocks[i].bound >= highest and not entries[at + i * BLOCK] & TIED:
+        if blocks[i].bound >= highest and not entries[at + i * size] & TIED:
             running.sums.weight, running.sums.amount = blocks[i].weight, blocks[i].amount
             found = contrast(&running.sums, blocks[i].amount, running.sums.total_amount)
             found *= found / blocks[i].weight / (running.sums.total_weight - blocks[i].weight)
@@ -175,9 +200,9 @@ cdef Py_ssize_t try_blocks(
     for i in range(n):
         if blocks[i].bound >= highest:
             running.sums.weight, running.sums.amount = blocks[i].weight, blocks[i].amount
-            try_each(self, &running, entries, at + i * BLOCK, at + (i + 1) * BLOCK, best)
+            try_each(self, &running, entries, at + i * size, at + (i + 1) * size, best)
             highest = hurdle(&running, best.bar)
-    return at + n * BLOCK
+    return at + n * size
 
 
 cdef inline int sweep(
@@ -202,7 +227,7 @@ cdef inline int sweep(
 
 cdef int scan_with(Sums self, Tally* tally, const Order* order, Cut* best) except -1 nogil:
     cdef Py_ssize_t gap = order.gap if order.n_zero else 0
-    self.start_from_nothing(order.entries + order.n, order.n_missing)
+    start_from_nothing(self, order.entries + order.n, order.n_missing)
     if gap:
         sweep(self, tally, order.entries, 0, gap, best)
         if best.first <= gap <= best.last:
@@ -290,16 +315,6 @@ cdef class Sums(Criterion):
         sums[0] += sign * total_weight
         sums[1] += sign * amount
 
-    cdef void start_from_nothing(self, const Entry* left_out, Py_ssize_t n) noexcept nogil:
-        """Empty `left`, and make `total` the node less some of its rows."""
-        cdef Py_ssize_t k
-        self.left[0] = self.left[1] = 0
-        self.total[0], self.total[1] = self.whole[0], self.whole[1]
-        for k in range(2, self.width):
-            self.left[k], self.total[k] = 0, self.whole[k]
-        if n:
-            self.add_up(left_out, n, -1, self.total)
-
     cdef int tally_levels(self, const Levels* levels) except -1 nogil:
         cdef Py_ssize_t level, size = sizeof(int64_t) * self.width * levels.n
         self.by_level = <int64_t*>memset(self.tables.reserve(size), 0, size)
@@ -310,7 +325,7 @@ cdef class Sums(Criterion):
                 1,
                 self.by_level + level * self.width,
             )
-        self.start_from_nothing(levels.order.entries + levels.order.n, levels.order.n_missing)
+        start_from_nothing(self, levels.order.entries + levels.order.n, levels.order.n_missing)
         self.subset = 0
         return 0
 

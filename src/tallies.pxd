@@ -189,16 +189,23 @@ cdef inline double hurdle(const Tally* tally, double bar) noexcept nogil:
         return bar * amount * (tally.sums.total_weight - tally.sums.total_amount) / weight
 
 
-cdef inline bint may_clear(const Tally* tally, double hurdle) noexcept nogil:
-    """A quick test that every cut passes whose gain is above the bar."""
-    cdef double gap, left = tally.sums.weight
-    cdef double right = tally.sums.total_weight - tally.sums.weight
-    if Tally is Outputs:
+cdef inline bint may_clear(const Tally* tally, double hurdle, double left) noexcept nogil:
+    """A quick test that every cut passes whose gain is above the bar.
+
+    `left` counts the rows to the left, which spares unweighted tallies a conversion.
+    """
+    cdef double gap, right, whole = tally.sums.total_weight
+    if Tally is Flags or Tally is Amounts:
+        gap = tally.sums.amount * whole - tally.sums.total_amount * left
+        return gap * gap >= hurdle * (left * (whole - left))
+    elif Tally is Outputs:
         return gain(tally) > hurdle
-    elif Tally is Counts:
-        if tally.sums.formula != QUADRATIC:
-            return gain(tally) > hurdle
-        return tally.left_terms * right + tally.right_terms * left >= hurdle * left * right
     else:
-        gap = contrast(&tally.sums, tally.sums.amount, tally.sums.total_amount)
-        return gap * gap >= hurdle * left * right
+        left, right = tally.sums.weight, tally.sums.total_weight - tally.sums.weight
+        if Tally is Pairs:
+            gap = contrast(&tally.sums, tally.sums.amount, tally.sums.total_amount)
+            return gap * gap >= hurdle * left * right
+        elif tally.sums.formula == QUADRATIC:
+            return tally.left_terms * right + tally.right_terms * left >= hurdle * left * right
+        else:
+            return gain(tally) > hurdle

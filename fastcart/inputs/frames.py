@@ -1,14 +1,17 @@
 """pandas, polars and Arrow tables in memory, through narwhals."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, cast
 
 import narwhals as nw
 import numpy as np
 
-from .._types import Array, Ints
+from .._types import Array, Floats, Ints
+from .arrays import ArrayTable
+from .blocks import Block, read_block
 from .columns import (
     Column,
     as_labels,
@@ -18,8 +21,11 @@ from .columns import (
     from_distinct,
     unsupported,
 )
+from .encoding import Unseen
 from .messages import listing
+from .schema import Feature, Schema
 from .source import Source
+from .table import Table
 
 Series = nw.Series[Any]
 #: Up to this many rows, Python counts labels sooner than polars can plan a query.
@@ -76,6 +82,33 @@ class FrameSource(Source):
 
     def column(self, position: int, name: str) -> Column:
         return from_series(name, self._frame.get_column(self._keys[position]))
+
+    def describe(self, categorical: Collection[int]) -> Schema:
+        if categorical or self._matrix is None:
+            return super().describe(categorical)
+        names = self.names or map(self.name, range(self.n_columns))
+        features = map(Feature, names, self._matrix.kinds.values())
+        return Schema(tuple(features), self.names is not None)
+
+    def training_table(self, schema: Schema) -> Table:
+        if not schema.is_plain or self._matrix is None:
+            return super().training_table(schema)
+        return ArrayTable(schema, self._matrix.values)
+
+    def encode_columns(
+        self, schema: Schema, positions: Mapping[int, int], unseen: Unseen
+    ) -> dict[int, Floats]:
+        index_at = {p: index for index, p in positions.items() if schema.features[index].is_numeric}
+        block, columns = read_block(self._frame, index_at), {}
+        if block is not None:
+            columns = dict(zip(map(index_at.__getitem__, block.kinds), block.values.T, strict=True))
+        others = {index: position for index, position in positions.items() if index not in columns}
+        return columns | super().encode_columns(schema, others, unseen)
+
+    @cached_property
+    def _matrix(self) -> Block | None:
+        block = read_block(self._frame, range(self.n_columns))
+        return block if block is not None and len(block.kinds) == self.n_columns else None
 
     def split_off(self, names: list[str]) -> tuple["FrameSource", Any]:
         key_of = {str(key): key for key in self._keys}

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from .._types import Floats
 from .columns import Column
 from .encoding import Unseen, describe_column, encode, encode_exactly
 from .schema import Schema
@@ -46,11 +47,17 @@ class Source(ABC):
 
     def matching_table(self, schema: Schema, positions: Mapping[int, int], unseen: Unseen) -> Table:
         """Return some features of a fitted schema, given the position of each in the source."""
+        return ColumnTable(schema, self.n_rows, self.encode_columns(schema, positions, unseen))
+
+    def encode_columns(
+        self, schema: Schema, positions: Mapping[int, int], unseen: Unseen
+    ) -> dict[int, Floats]:
+        """Return the columns of `matching_table`."""
         columns = {}
         for index, position in positions.items():
             feature = schema.features[index]
             columns[index] = encode(self.column(position, feature.name), feature, unseen)
-        return ColumnTable(schema, self.n_rows, columns)
+        return columns
 
     @cached_property
     def _columns(self) -> list[Column]:

@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 from reading_helpers import LIBRARIES, dense, each_library, match, train
 
 from fastcart.inputs import (
+    blocks,
     describe,
     merge_schemas,
     read_column,
@@ -120,9 +121,24 @@ def test_large_integers_beside_nulls_are_not_merged_silently(library):
 
 
 def test_float_columns_are_not_copied(rng):
-    values = rng.random(100)
+    values = rng.random(20_000)
     for frame in (pd.DataFrame({"a": values}, copy=False), pa.table({"a": values})):
         assert np.shares_memory(train(frame).column(0), values)
+
+
+@each_library
+@pytest.mark.parametrize("most_rows", [0, 100])
+@pytest.mark.parametrize("text", [{}, {"k": ["a"] * 9}])
+def test_short_frames_are_read_as_long_ones_are(rng, monkeypatch, make, most_rows, text):
+    monkeypatch.setattr(blocks, "_MOST_ROWS", most_rows)
+    data = {
+        t: (rng.random(9) * 2**30).astype("i8").astype(t) for t in ("f4", "i4", "u8", "i1", "f8")
+    }
+    table = train(make(text | data))
+    assert [f.kind for f in table.schema.features[-3:]] == ["integer", "integer", "number"]
+    expected = np.column_stack([np.zeros(9)] * len(text) + list(data.values()))
+    assert_array_equal(dense(table), expected)
+    assert_array_equal(match(make(dict(reversed((text | data).items()))), table.schema), expected)
 
 
 @each_library

@@ -1,0 +1,66 @@
+"""The number columns of a short frame, read as one array.
+
+With few rows, the fixed cost of each call on a column outweighs a copy of its values.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import narwhals as nw
+import numpy as np
+
+from .._types import Floats
+from .columns import EXACT_INTEGERS, from_array
+from .schema import Kind
+
+_MOST_ROWS = 2**14
+_MOST_CELLS = 2**24
+
+
+class Block(NamedTuple):
+    """Some of a frame's columns, with the kind of each by its position in the frame."""
+
+    kinds: dict[int, Kind]
+    values: Floats
+
+
+def read_block(frame: nw.DataFrame[Any], positions: Iterable[int]) -> Block | None:
+    """Return those of the given columns that hold plain numbers, if this way is quick and exact."""
+    native, library, positions = frame.to_native(), frame.implementation, list(positions)
+    if len(native) > _MOST_ROWS or not 0 < len(native) * len(positions) <= _MOST_CELLS:
+        return None
+    if library.is_pandas():
+        types = native.dtypes.tolist()
+        found = (_kind(types[p]) if isinstance(types[p], np.dtype) else None for p in positions)
+    elif library.is_polars() or library.is_pyarrow():
+        column_at = native.to_series if library.is_polars() else native.column
+        columns = {position: column_at(position) for position in positions}
+        found = (_kind(x.dtype if library.is_polars() else x.type) for x in columns.values())
+    else:
+        return None
+    kinds = {position: kind for position, kind in zip(positions, found, strict=True) if kind}
+    if not kinds:
+        return None
+    if not library.is_pandas():
+        values = np.array([columns[position].to_numpy() for position in kinds]).T
+    elif (
+        all(isinstance(x, np.dtype) and _kind(x) for x in set(types)) and native.size <= _MOST_CELLS
+    ):
+        values = native.to_numpy()
+        values = values if list(kinds) == list(range(len(types))) else values[:, list(kinds)]
+    else:
+        values = native.take(list(kinds), axis=1).to_numpy()
+    floats = from_array("", values).floats()
+    if "integer" in kinds.values() and (np.abs(floats) >= EXACT_INTEGERS).any():
+        return None
+    return Block(kinds, floats)
+
+
+@lru_cache(maxsize=64)
+def _kind(native_type: object) -> Kind | None:
+    name = str(native_type).lower()
+    if re.fullmatch("float(32|64)?|double", name):
+        return "number"
+    return "integer" if re.fullmatch("u?int(8|16|32|64)", name) else None

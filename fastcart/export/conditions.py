@@ -64,6 +64,12 @@ class Condition:
         met = self.answer(codes.astype(float))[1]
         return frozenset(codes[met].tolist()), frozenset(codes[~met].tolist())
 
+    def is_answered_by(self, value: float) -> bool:
+        """Return whether one value gives an answer."""
+        if self.feature.is_nominal:
+            return value in self.accepted or value in self.rejected
+        return not math.isnan(value)
+
     def answer(self, values: Floats) -> tuple[Bools, Bools]:
         """Return which float64 values give an answer, and which of them meet the condition."""
         if self.feature.is_nominal:

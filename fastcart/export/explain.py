@@ -75,6 +75,7 @@ class Explanations(Listing[Explanation]):
         self._table = table.take(np.arange(table.n_rows), used)
         self._leaves = model.router.apply(self._table)
         self._branch = cache(partial(branch, model))
+        self._bare_text = cache(partial(_bare_text, exact=exact))
         self._unseen = {
             index: self._unseen_labels(X, index)
             for index in used.tolist()
@@ -123,13 +124,25 @@ class Explanations(Listing[Explanation]):
         silent: list[_Fact] = []
         for question in condition.chain():
             value = row.column(question.column)[0]
-            if question.answer(np.array([value], float))[0][0]:
-                fact = _answer(question, value, self._outcomes.exact)
+            if question.is_answered_by(float(value)):
+                fact = self._answer(question, value)
                 reasons = [f"{unanswered.condition}; " for unanswered in silent]
                 return replace(fact, condition="".join(reasons) + fact.condition)
             unseen = self._unseen.get(question.column, {}).get(index)
             silent.append(_no_answer(question.feature, float(value), unseen))
         return replace(silent[0], condition="; ".join(fact.condition for fact in silent))
+
+    def _answer(self, question: Condition, stored: "np.floating[Any]") -> _Fact:
+        feature, value = question.feature, float(stored)
+        bound, shown = None, value
+        if cut := question.low or question.high:
+            bound = _bound_met(feature, cut, value, self._outcomes.exact)
+            brief = float(str(stored))  # a float32 as its owner would write it
+            if feature.kind == "number" and (brief <= bound) == (value <= bound):
+                shown = brief
+        words, text = self._bare_text(question, bound), value_text(feature, shown)
+        is_stated = words == f"{name_text(feature.name)} = {text}"
+        return _Fact(feature.name, native_value(feature, value), words, "" if is_stated else text)
 
     def _table_text(
         self, row: int, leaf: int, facts: list[_Fact], scores: list[list[float]]
@@ -183,26 +196,13 @@ def _no_answer(feature: Feature, value: float, unseen: Any) -> _Fact:
     return _Fact(feature.name, native_value(feature, value), words)
 
 
-def _answer(question: Condition, stored: "np.floating[Any]", exact: bool) -> _Fact:
-    feature, value = question.feature, float(stored)
+def _bare_text(question: Condition, bound: float | None, exact: bool) -> str:
+    """Word a condition for a row that answers it, with the given bound."""
     met = replace(question, missing=False, fallback=())
-    shown = value
-    if cut := met.low or met.high:
-        bound = _bound_met(feature, cut, value, exact)
-        # A cut with no room around it is worded as it stands.
-        tight = Cut(bound, bound, bound)
-        met = replace(met, low=met.low and tight, high=met.high and tight)
-        brief = float(str(stored))  # a float32 as its owner would write it
-        if feature.kind == "number" and (brief <= bound) == (value <= bound):
-            shown = brief
-    words = condition_text(met, exact)
-    is_stated = words == f"{name_text(feature.name)} = {value_text(feature, value)}"
-    return _Fact(
-        feature.name,
-        native_value(feature, value),
-        words,
-        "" if is_stated else value_text(feature, shown),
-    )
+    if bound is not None:
+        tight = Cut(bound, bound, bound)  # with no room around it, it is worded as it stands
+        met.low, met.high = met.low and tight, met.high and tight
+    return condition_text(met, exact)
 
 
 def _bound_met(feature: Feature, cut: Cut, value: float, exact: bool) -> float:

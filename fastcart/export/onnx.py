@@ -46,7 +46,7 @@ def to_onnx(model: Model) -> ModelProto:
     if model.classes is not None:
         for index, classes in enumerate(model.classes):
             suffix = f"_{index}" * (tree.n_outputs > 1)
-            labels = _labels(classes.tolist())
+            labels = _labels(classes)
             chosen = graph.op("Gather", model.class_index[:, index].astype(np.int64), leaf)
             output("prediction" + suffix, graph.op("Gather", labels, chosen), labels.dtype)
             shares = graph.op("Gather", tree.value[:, index, : len(classes)], leaf)
@@ -183,10 +183,10 @@ def _linear(graph: Graph, linear: LinearModels, matrix: str, position: Ints, lea
     return graph.op("Min", total, graph.op("Gather", linear.y_high, leaf))
 
 
-def _labels(classes: list[object]) -> Array:
+def _labels(classes: Array) -> Array:
     if all(isinstance(label, str) for label in classes):
-        return np.array(classes, object)
-    labels = np.array(classes)
+        return np.array(classes.tolist(), object)
+    labels = np.array(list(classes))
     if labels.dtype.kind not in "biuf":
         raise ValueError(f"ONNX cannot hold the label {classes[0]!r}; use text or numbers.")
     return labels

@@ -86,7 +86,7 @@ class Outcomes:
     def __init__(self, model: Model, exact: bool) -> None:
         self.model = model
         self.exact = exact
-        self._spread = np.ptp(model.tree.value[:, :, 0], axis=0).tolist()
+        self._spread = [float(v.max()) - float(v.min()) for v in model.tree.value[:, :, 0].T]
         self._labels = [
             list(c) if c.dtype.kind in "mM" else c.tolist() for c in model.classes or ()
         ]

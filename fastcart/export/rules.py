@@ -1,8 +1,7 @@
 """The tree as one rule per leaf."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cache, partial
+from dataclasses import InitVar, dataclass
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from .outline import walk
 from .wording import conjunct_text
 
 
-@dataclass(frozen=True)
+@dataclass
 class Rule:
     """What sends a row to one leaf, and what it gets there."""
 
@@ -32,9 +31,14 @@ class Rule:
     support: int
     #: The leaf's share of the training weight.
     share: float
-    #: The conditions as data, with exact thresholds.
-    conditions: tuple[Condition, ...] = field(repr=False, compare=False)
-    _outcomes: Outcomes = field(repr=False, compare=False)
+    path: InitVar[tuple[Condition, ...]]
+    outcomes: InitVar[Outcomes]
+
+    def __post_init__(self, path: tuple[Condition, ...], outcomes: Outcomes) -> None:
+        # These are not fields, because ``pandas.DataFrame(rules)`` copies every field deeply.
+        self._outcomes = outcomes
+        #: The conditions as data, with exact thresholds.
+        self.conditions = path
 
     def __str__(self) -> str:
         return f"if {self.when} then {self._outcomes.text(self.leaf)}"
@@ -55,7 +59,7 @@ class Rules(Listing[Rule]):
     def __init__(self, model: Model, exact: bool) -> None:
         self._outcomes = Outcomes(model, exact)
         # Rules share the conditions near the root, so each is worded once.
-        self._word = cache(partial(conjunct_text, exact=exact))
+        self._words: dict[Condition, str] = {}
         self._leaves = [
             (entry.node, tuple(entry.path.values()))
             for entry in walk(model, model.tree.is_split)
@@ -64,6 +68,11 @@ class Rules(Listing[Rule]):
 
     def __len__(self) -> int:
         return len(self._leaves)
+
+    def _word(self, condition: Condition) -> str:
+        if condition not in self._words:
+            self._words[condition] = conjunct_text(condition, self._outcomes.exact)
+        return self._words[condition]
 
     def _item(self, index: int) -> Rule:
         leaf, conditions = self._leaves[index]

@@ -36,8 +36,12 @@ class SplitEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
-    def __repr__(self, N_CHAR_MAX: int = 0) -> str:
-        return f"SplitEncoder({len(self.columns)} columns)"
+    def __sklearn_clone__(self) -> "SplitEncoder":
+        return self
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return nothing: there is nothing to tune, and a pipeline would print the whole model."""
+        return {}
 
     def fit(self, X: Any, y: Any = None) -> "SplitEncoder":
         """Do nothing: the columns follow from the fitted tree."""

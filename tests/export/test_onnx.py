@@ -83,3 +83,9 @@ def test_a_column_may_have_any_name():
     frame = pd.DataFrame({"leaf": [0.0, 0, 1, 1], "_0": [0.0, 1, 0, 1]})
     model = grown(frame, [1, 2, 3, 4])
     assert_array_equal(run(model, frame)["leaf_"], model.apply(frame))
+
+
+def test_dates_as_classes_are_refused():
+    model = grown({"x": [0, 1]}, np.array(["2020-01-01", "2021-01-01"], "M8[ns]"))
+    with pytest.raises(ValueError, match="cannot hold the label"):
+        model.to_onnx()

@@ -1,5 +1,7 @@
 """Each row meets the rule of its own leaf and no other, as data and as printed."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,6 +73,11 @@ def test_to_frame(backend):
         "support": [1, 3],
         "share": [0.25, 0.75],
     }
+
+
+def test_rules_survive_pickling_and_go_straight_into_pandas():
+    rules = pickle.loads(pickle.dumps(fitted("classes").model.to_rules()))
+    assert pd.DataFrame(rules).equals(rules.to_frame())
 
 
 def test_every_model_gives_a_frame(case):

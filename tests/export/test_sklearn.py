@@ -58,6 +58,7 @@ def test_a_pipeline_holds_any_split(name):
         )
     assert_array_equal(pipeline[-1].apply(pipeline[0].transform(probe)), model.apply(probe))
     assert_array_equal(pipeline.predict(probe), model.predict(probe))
+    assert len(repr(pipeline)) < 200
     assert len(pipeline[0].get_feature_names_out()) == pipeline[-1].n_features_in_
 
 

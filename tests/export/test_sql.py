@@ -75,11 +75,23 @@ def test_a_tree_1500_deep(run):
 
 
 def test_a_bushy_tree_nests_no_deeper_than_old_sqlite_allows(run):
-    frame = pd.DataFrame({"x": np.arange(1024.0)})
-    model = grown(frame, frame["x"], CARTRegressor)
-    assert run(model, frame) == frame["x"].tolist()
+    times = pd.date_range("2024-01-01", periods=256, freq="min")
+    frame = pd.DataFrame({"clock": times.time, "moment": times})
+    model = grown(frame, np.arange(256), CARTRegressor, missing="surrogate")
+    assert run(model, frame) == list(range(256))
     indents = [len(line) - len(line.lstrip()) for line in model.to_sql(run.dialect).splitlines()]
     assert max(indents) <= 10
+
+
+def test_duckdb_ignores_a_columns_collation():
+    with pytest.warns(UserWarning, match="differ only by case"):
+        model = grown({"x": ["a", "A"]}, ["small", "big"])
+    with pytest.importorskip("duckdb").connect() as db:
+        db.execute(
+            "CREATE TABLE data (x TEXT COLLATE NOCASE); INSERT INTO data VALUES ('a'), ('A')"
+        )
+        found = db.execute(f"SELECT {model.to_sql('duckdb')} FROM data").fetchall()
+    assert found == [("small",), ("big",)]
 
 
 def sqlite_answers(model, declaration, values):

@@ -172,6 +172,6 @@ def best_subtree(tree, risk, alpha):
     cost, leaves = risk + alpha, np.ones(tree.node_count, int)
     for node in np.flatnonzero(tree.children_left >= 0)[::-1]:
         children = [tree.children_left[node], tree.children_right[node]]
-        if cost[children].sum() < cost[node] - 1e-12 * risk[0]:
+        if cost[children].sum() < cost[node] * (1 - 1e-12):
             cost[node], leaves[node] = cost[children].sum(), leaves[children].sum()
     return cost[0], leaves[0]

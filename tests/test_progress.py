@@ -12,6 +12,7 @@ X, y = [[0], [1], [2], [3]], [0, 1, 0, 1]
 @pytest.fixture
 def every_fit_is_long(monkeypatch):
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "REFRESH_SECONDS", 0)
 
 
 @pytest.mark.usefixtures("every_fit_is_long")

@@ -74,7 +74,7 @@ def test_each_subtree_is_optimal_for_its_alpha(rng, criterion, params, weighting
 
     assert path["alpha"][0] == 0
     assert path["n_leaves"][-1] == 1
-    assert (np.diff(path["alpha"]) > 1e-13 * risk[0]).all()
+    assert (np.diff(path["alpha"]) > 1e-11 * path["alpha"][1:]).all()
     for row, inside in zip(path, between(path["alpha"]), strict=True):
         for alpha in (row["alpha"], min(inside, 2 * risk[0])):
             cost, leaves = best_subtree(tree, risk, alpha)

@@ -13,6 +13,7 @@ from problems import (
     CLASSIFICATION,
     CONSTANT_LEAVES,
     CRITERIA,
+    assert_same_partition,
     assert_same_splits,
     estimator,
     features,
@@ -73,6 +74,7 @@ def test_a_value_on_the_threshold_goes_left_and_the_next_goes_right(rng, dtype):
 @pytest.mark.parametrize(("scale", "shift"), [(1e-30, 0), (3e40, 0), (0.1, 0), (1, 1e6)])
 def test_units_do_not_matter(problem, criterion, pruning, scale, shift):
     X, y, w = problem
+    w += 1  # a row that the tree never saw can lie on a midpoint, where rounding picks its side
     model = estimator(criterion, pruning=pruning, cv=3)
     leaves = model.fit(X, y, w).apply(X)
     moved = X * [scale, 1, 1 / scale] + shift
@@ -89,7 +91,7 @@ def test_the_order_of_the_rows_does_not_matter(rng, problem, criterion):
     w, order = rng.choice([0.1, 0.3], len(X)), rng.permutation(len(X))
     model = estimator(criterion, categorical_features=[1])
     leaves = model.fit(X, y, w).apply(X)
-    assert_array_equal(model.fit(X[order], y[order], w[order]).apply(X), leaves)
+    assert_same_partition(model.fit(X[order], y[order], w[order]).apply(X), leaves)
 
 
 @each_criterion

@@ -57,8 +57,7 @@ def test_surrogates_are_the_best_five_that_beat_the_majority(fitted):
         if not np.isclose(majority, total / 2):
             assert tree.missing_go_to_left[index] == (left @ node.w > total / 2)
 
-        rows = reached[index]
-        gain = root.take(rows).gains(reached[None, tree.children_left[index], rows])[0]
+        gain = node.gains(left[None])[0]
         importances[primary.feature] += gain
         for question, agreement in zip(surrogates, expected, strict=True):
             importances[question.feature] += gain * (agreement - majority) / (total - majority)

@@ -134,16 +134,17 @@ def check_splits(model, root, stops=lambda node, gain: False):
     """
     tree, reached = model.tree_, node_rows(model, root.X) & (root.w > 0)
     depths = np.zeros(tree.node_count, int)
+    scale = root.risk + 1e-4 * root.w.sum() * root.y.var()  # a plane can leave no risk at all
     for index, rows in enumerate(reached):
         node, where = root.take(rows), f"node {index}"
-        slack = 1e-9 * abs(node.risk) + 1e-13 * root.risk
+        slack = 1e-9 * abs(node.risk) + 1e-13 * scale
         weight = tree.weighted_n_node_samples[index]
         assert tree.n_node_samples[index] == rows.sum(), where
         assert abs(weight - node.w.sum()) <= 1e-9 * weight, where
-        assert abs(tree.impurity[index] * weight - node.risk) <= 1e-7 * root.risk, where
+        assert abs(tree.impurity[index] * weight - node.risk) <= 1e-7 * scale, where
 
         is_leaf = tree.children_left[index] < 0
-        if node.risk <= 1e-11 * root.risk or depths[index] == model.max_depth:
+        if node.risk <= 1e-11 * scale or depths[index] == model.max_depth:
             assert is_leaf, f"{where} is pure or at the depth limit"
             continue
         searched = [node.search(feature) for feature in range(root.X.shape[1])]

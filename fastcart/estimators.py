@@ -14,6 +14,7 @@ from .inputs import match_labels
 from .inputs.table import Table
 from .model import Model
 from .settings import Settings, read_settings
+from .training import is_dask
 
 
 class CARTClassifier(BaseTree):
@@ -72,7 +73,9 @@ class CARTClassifier(BaseTree):
 
     def predict_proba(self, X: Any) -> Any:
         """Return each row's class probabilities; with several outputs, a list of them."""
-        self._fitted()
+        if self.n_outputs_ > 1 and not is_dask(X):
+            leaves, shares = self.apply(X), self.tree_.value
+            return [shares[leaves, k, : len(known)] for k, known in enumerate(self._classes)]
         by_output = [self._output(X, partial(_shares, k)) for k in range(self.n_outputs_)]
         return _one_or_all(by_output)
 

@@ -32,28 +32,31 @@ def read_block(frame: nw.DataFrame[Any], positions: Iterable[int]) -> Block | No
     if len(native) > _MOST_ROWS or not 0 < len(native) * len(positions) <= _MOST_CELLS:
         return None
     if library.is_pandas():
-        types = native.dtypes.tolist()
-        found = (_kind(types[p]) if isinstance(types[p], np.dtype) else None for p in positions)
-    elif library.is_polars() or library.is_pyarrow():
-        column_at = native.to_series if library.is_polars() else native.column
-        columns = {position: column_at(position) for position in positions}
-        found = (_kind(x.dtype if library.is_polars() else x.type) for x in columns.values())
+        # Extension types such as Int64 share their names with NumPy's.
+        dtypes = [x if isinstance(x, np.dtype) else None for x in native.dtypes.tolist()]
+        types = [dtypes[position] for position in positions]
+    elif library.is_polars():
+        columns = {position: native.to_series(position) for position in positions}
+        types = [column.dtype for column in columns.values()]
+    elif library.is_pyarrow():
+        columns = {position: native.column(position) for position in positions}
+        types = [column.type for column in columns.values()]
     else:
         return None
-    kinds = {position: kind for position, kind in zip(positions, found, strict=True) if kind}
+    kinds = {p: kind for p, kind in zip(positions, map(_kind, types), strict=True) if kind}
     if not kinds:
         return None
     if not library.is_pandas():
         values = np.array([columns[position].to_numpy() for position in kinds]).T
-    elif (
-        all(isinstance(x, np.dtype) and _kind(x) for x in set(types)) and native.size <= _MOST_CELLS
-    ):
+    elif list(kinds) == list(range(len(dtypes))):
         values = native.to_numpy()
-        values = values if list(kinds) == list(range(len(types))) else values[:, list(kinds)]
     else:
         values = native.take(list(kinds), axis=1).to_numpy()
     floats = from_array("", values).floats()
     if "integer" in kinds.values() and (np.abs(floats) >= EXACT_INTEGERS).any():
+        return None
+    # A model tree judges rounding noise by a column's type, so float32 must stay float32.
+    if floats.dtype != np.float32 and {"float", "float32"} & {str(x).lower() for x in set(types)}:
         return None
     return Block(kinds, floats)
 

@@ -1,5 +1,6 @@
 """Reading ``X`` for training, and for a fitted model."""
 
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -136,6 +137,8 @@ def _check_present(names: Iterable[str], source: Source, role: str) -> None:
         folded = set(map(fold, absent))
         similar = [name for name in present if fold(name.strip("\ufeff\xa0\t")) in folded]
         hint = f"Rename {listing(similar)}." if similar else f"It has {listing(present, 10)}."
+        if any(absent[0] in re.split("[;,|\t]", name) for name in present):
+            hint += " Was the file read with the wrong separator?"
         raise ValueError(f"X lacks the column(s) {listing(absent)}, {role}. {hint}")
 
 

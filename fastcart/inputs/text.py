@@ -1,11 +1,11 @@
 """Checks that a text column is what it will be taken for: a set of categories."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from itertools import filterfalse
 
 from .messages import listing, warn
-from .schema import fold
 
 #: The checks look at no more than about this many of a column's labels.
 _SAMPLE = 1000
@@ -56,8 +56,20 @@ def check_text(name: str, levels: Sequence[str]) -> None:
             f"Column {name!r} holds dates or times as text, such as {min(dates)!r}, so their order "
             f"is not used. Parse them when reading the file. {declare}"
         )
+    elif unit := _shared_unit(filled):
+        warn(
+            f"Column {name!r} holds numbers with the unit {unit!r}, so their order is not used. "
+            f"Take the unit off and convert them. {declare}"
+        )
     else:
         check_spellings(name, levels, declare)
+
+
+def _shared_unit(labels: list[str]) -> str | None:
+    """Return the unit after the numbers in a column that has too many to be a set of classes."""
+    pattern = re.compile(r"[-+]?\d[\d.,]*\s?([^\d\s.,]\S{0,9})")
+    units = {found and found[1] for found in map(pattern.fullmatch, labels)}
+    return units.pop() if len(units) == 1 and len(labels) > 12 else None
 
 
 def _check_separator(name: str, sample: Sequence[str]) -> None:
@@ -75,11 +87,15 @@ def check_spellings(name: str, levels: Sequence[str], advice: str = "") -> None:
     """Warn of labels that are probably one label typed in two ways."""
     first_spelling: dict[str, str] = {}
     for level in levels if len(levels) <= _SAMPLE else ():
-        other = first_spelling.setdefault(fold(level), level)
+        other = first_spelling.setdefault(_plain_spelling(level), level)
         if other != level:
             warn(
-                f"Column {name!r} has labels that differ only by case or outer spaces, such as "
+                f"Column {name!r} has labels that differ only by case, spacing or form, such as "
                 f"{other!r} and {level!r}. They are kept apart: spell them alike if they are the "
                 f"same. {advice}".rstrip()
             )
             return
+
+
+def _plain_spelling(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".\0") or label

@@ -129,10 +129,11 @@ def test_float_columns_are_not_copied(rng):
 @each_library
 @pytest.mark.parametrize("most_rows", [0, 100])
 @pytest.mark.parametrize("text", [{}, {"k": ["a"] * 9}])
-def test_short_frames_are_read_as_long_ones_are(rng, monkeypatch, make, most_rows, text):
+@pytest.mark.parametrize("first", ["f4", "i8"])
+def test_short_frames_are_read_as_long_ones_are(rng, monkeypatch, make, most_rows, text, first):
     monkeypatch.setattr(blocks, "_MOST_ROWS", most_rows)
     data = {
-        t: (rng.random(9) * 2**30).astype("i8").astype(t) for t in ("f4", "i4", "u8", "i1", "f8")
+        t: (rng.random(9) * 2**30).astype("i8").astype(t) for t in (first, "i4", "u8", "i1", "f8")
     }
     table = train(make(text | data))
     assert [f.kind for f in table.schema.features[-3:]] == ["integer", "integer", "number"]
@@ -217,6 +218,9 @@ def test_numbers_as_text_are_refused_unless_declared(make, text):
         (["2024-01-05", "2024-02-01"], "dates or times as text"),
         (["05.01.2024", "n/a"], "dates or times as text"),
         (["yes", "Yes ", "no"], "differ only by case"),
+        (["Z\u00fcrich", "Zu\u0308rich"], "differ only by case"),
+        (["New York", "New\xa0York."], "differ only by case"),
+        ([f"{weight}.5 kg" for weight in range(20)], "unit 'kg'"),
     ],
 )
 def test_doubtful_text_gets_a_warning(text, message):
@@ -226,8 +230,9 @@ def test_doubtful_text_gets_a_warning(text, message):
 
 @pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv])
 def test_a_file_that_was_read_with_the_wrong_separator(read):
-    with pytest.raises(ValueError, match=r"'a;b'.*separator"):
-        train(read(io.BytesIO(b"a;b\n1;x\n2;y\n")))
+    for y in ("b", [0, 1]):
+        with pytest.raises(ValueError, match=r"'a;b'.*separator"):
+            read_training(read(io.BytesIO(b"a;b\n1;x\n2;y\n")), y, "auto")
 
 
 @pytest.mark.parametrize(

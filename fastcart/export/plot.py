@@ -136,7 +136,8 @@ class _Picture:
         for colour, width, order in strokes:
             style = {"ec": colour, "lw": width * self.scale, "capstyle": "butt", "zorder": order}
             self.ax.add_patch(PathPatch(outline, fill=False, **style))
-        self._panel(place.x, place.label_top, place.label_size, fc="white", lw=0)
+        gap = (max(place.label_size[0], THICKEST_EDGE + PAD), place.label_size[1])
+        self._panel(place.x, place.label_top, gap, fc="white", lw=0)
         self._write(self.labels[node], place.x, place.label_top)
 
     def _thickness(self, node: int) -> float:

@@ -18,7 +18,7 @@ test: .venv/built .venv/extra-test
 lint: .venv/extra-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint src
+	PATH="$(BIN):$$PATH" cython-lint src
 	$(BIN)/mypy
 
 bench: .venv/built .venv/extra-bench

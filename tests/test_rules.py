@@ -3,6 +3,7 @@
 import _thread
 import copy
 import pickle
+import signal
 import threading
 
 import numpy as np
@@ -219,9 +220,18 @@ def test_a_failed_fit_leaves_the_model_as_it_was(problem, criterion):
     assert_array_equal(output(model, X), before)
 
 
-def test_ctrl_c_stops_a_long_fit_and_its_threads(rng):
+@pytest.fixture
+def interruptible():
+    """A process that a shell starts in the background inherits an ignored SIGINT."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("interruptible")
+def test_ctrl_c_stops_a_long_fit_and_its_threads():
     model = estimator("gini", n_jobs=2).fit([[0], [1]], [0, 1])
-    X = np.arange(200_000.0)[:, None].repeat(4, axis=1)  # one level per row: minutes of work
+    X = np.arange(60_000.0)[:, None].repeat(4, axis=1)  # grows one level per row, so it is slow
     threads, timer = threading.active_count(), threading.Timer(0.3, _thread.interrupt_main)
     timer.start()
     with pytest.raises(KeyboardInterrupt):

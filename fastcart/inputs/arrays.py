@@ -19,6 +19,8 @@ _CACHE_LINE = 64
 _READ_AHEAD_BYTES = 2**26
 #: Values that are converted at once for prediction.
 _BATCH_CELLS = 2**21
+#: Shared, so that a table holds no lock and can be pickled.
+_GATHERING = threading.Lock()
 
 
 def is_matrix(array: Array) -> bool:
@@ -91,9 +93,6 @@ class ArrayTable(Table):
                     self._ahead.clear()
                 self._ahead.update(enumerate(_transposed(array[:, index : index + width]), index))
             return self._ahead.pop(index)
-
-
-_GATHERING = threading.Lock()
 
 
 def _transposed(block: Array) -> Array:

@@ -71,6 +71,10 @@ def as_array(data: Any, name: str) -> Array:
         array = np.asarray(data)
     except ValueError as error:
         raise ValueError(f"{name} is ragged: give every row the same number of values.") from error
+    except TypeError as error:
+        raise TypeError(
+            f"{name} cannot be read from a {type(data).__name__}: convert it to an array or a frame."
+        ) from error
     if isinstance(data, list | tuple):
         if array.dtype.kind == "U":
             objects = np.array(data, object)

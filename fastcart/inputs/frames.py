@@ -114,7 +114,9 @@ class FrameSource(Source):
         key_of = {str(key): key for key in self._keys}
         keys = [key_of[name] for name in names]
         positions = list(map(self._keys.index, keys))
-        return FrameSource(self._frame.drop(keys)), self._frame[:, positions]
+        rest = FrameSource(self._frame.drop(keys))
+        rest.names = check_names(rest._keys)  # even if only 0, 1, 2... remain
+        return rest, self._frame[:, positions]
 
 
 def from_series(name: str, series: Series) -> Column:
@@ -220,10 +222,8 @@ def _factorize_polars(native: Any) -> tuple[Ints, Array]:
     if len(native) <= _FEW_ROWS:
         return factorize(np.array(native.to_list(), object))
     if native.dtype == pl.String:
-        private = pl.Categories.random()
-        coded = native.cast(pl.Categorical(private))  # The labels last only as long as this does.
-        return _physical(coded), private.to_series().to_numpy()
-    # These codes index a table that other columns share.
+        native = native.cast(pl.Categorical(pl.Categories.random()))
+    # A categorical's codes index a table that other columns may share.
     distinct = native.unique().drop_nulls()
     shared = _physical(distinct)
     own = np.full(shared.max(initial=0) + 2, -1)
@@ -238,6 +238,8 @@ def _physical(native: Any) -> Ints:
 
 
 def _factorize_arrow(native: Any) -> tuple[Ints, Array]:
+    if not len(native):
+        return factorize(np.empty(0, object))
     encoded = native.dictionary_encode().combine_chunks()
     codes = encoded.indices.cast("int32").fill_null(-1).to_numpy()
     dictionary = encoded.dictionary

@@ -154,9 +154,10 @@ def _positions(source: Source, schema: Schema, needed: list[int], owner: str) ->
             f"X has {source.n_columns} features, but {owner} is expecting {len(schema)} features "
             "as input."
         )
-    if position_of and all(str(index) in position_of for index in range(len(schema))):
-        # pandas' default labels, in another order than at fit.
-        return {index: position_of[str(index)] for index in needed}
+    for numbered in (schema.names, tuple(map(str, range(len(schema))))) if position_of else ():
+        # Our default names or pandas' still say which column is which if they were reordered.
+        if position_of.keys() == set(numbered):
+            return {index: position_of[numbered[index]] for index in needed}
     return dict(zip(needed, needed, strict=True))
 
 

@@ -156,7 +156,13 @@ def test_unnamed_columns_match_by_position():
     frame = pd.DataFrame([[1.0, 2.0]])
     schema = train(frame).schema
     assert not schema.named
-    for X in (frame, frame[[1, 0]], frame.to_numpy(), frame.add_prefix("c")):
+    for X in (
+        frame,
+        frame[[1, 0]],
+        frame.to_numpy(),
+        frame.add_prefix("c"),
+        frame[[1, 0]].add_prefix("x"),
+    ):
         assert_array_equal(match(X, schema), [[1, 2]])
     with pytest.raises(ValueError, match="X has 1 features, but the model is expecting 2"):
         match(frame[[0]], schema)
@@ -265,6 +271,11 @@ def test_y_may_name_columns(make):
     assert read_training(frame, ["a", "t", "a"], "auto")[1] == ["a", "t", "a"]
     with pytest.raises(ValueError, match="'v', named by y"):
         read_training(frame, "v", "auto")
+
+
+def test_numbered_columns_beside_a_named_target_keep_their_names():
+    frame = pd.DataFrame([[1.0, 2.0]]).assign(t=3)
+    assert_array_equal(match(frame, read_training(frame, "t", "auto")[0].schema), [[1, 2]])
 
 
 def test_partitions_give_the_schema_of_the_whole():

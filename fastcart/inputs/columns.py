@@ -73,7 +73,7 @@ def as_array(data: Any, name: str) -> Array:
         raise ValueError(f"{name} is ragged: give every row the same number of values.") from error
     except TypeError as error:
         raise TypeError(
-            f"{name} cannot be read from a {type(data).__name__}: convert it to an array or a frame."
+            f"{name} cannot be read from a {type(data).__name__}: pass an array or a frame."
         ) from error
     if isinstance(data, list | tuple):
         if array.dtype.kind == "U":

@@ -162,8 +162,13 @@ class BaseTree(Estimator, Exports):
 
         restore(self, state)
 
+    def __copy__(self) -> Self:
+        """Keep the subtrees that are larger than the chosen one, which the pickled state lacks."""
+        other = object.__new__(type(self))
+        other.__dict__.update(self.__dict__)
+        return other
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Copy everything. A pickle would lose the subtrees that are larger than the chosen one."""
         other = object.__new__(type(self))
         other.__dict__.update(copy.deepcopy(self.__dict__, memo))
         return other

@@ -9,7 +9,7 @@ import numpy as np
 from ._kernels.planes import Planes
 from ._types import Array, Floats, Ints
 from .growth import Level
-from .inputs.schema import Schema
+from .inputs import feature_indices
 from .inputs.table import Table
 from .target import Design, Target
 from .threads import spans
@@ -23,30 +23,13 @@ import os
 P = dict(a=1.0, b=1.0, own=0.0, root=0.1, margin=0.1, xm=0.0, pw=1.0)
 
 
-def feature_indices(chosen: Any, schema: Schema, parameter: str) -> Ints:
-    """Return the ascending indices of features that are given by name, index or mask."""
-    names = {feature.name: index for index, feature in enumerate(schema.features)}
-    if isinstance(chosen, str) or not np.iterable(chosen):
-        raise ValueError(f"{parameter} must be a list of names, indices or booleans, not {chosen!r}.")
-    items: Sequence[Any] = list(chosen)
-    if items and all(isinstance(item, bool | np.bool_) for item in items):
-        if len(items) != len(names):
-            raise ValueError(f"{parameter} has {len(items)} flags for {len(names)} features.")
-        return np.flatnonzero(items)
-    indices = [names.get(item, -1) if isinstance(item, str) else item for item in items]
-    for item, index in zip(items, indices, strict=True):
-        if not (isinstance(index, int | np.integer) and 0 <= index < len(names)):
-            raise ValueError(f"{parameter} lists {item!r}, which is not a feature of X.")
-    return np.unique(np.array(indices, np.int64))
-
-
 def make_design(table: Table, chosen: Any, weights: Floats | None, y_resolution: float) -> Design:
     """Read the leaf features: the chosen ones, or else all finite numeric ones."""
     features = table.schema.features
     if chosen is None:
         indices = [index for index, feature in enumerate(features) if feature.is_numeric]
     else:
-        indices = feature_indices(chosen, table.schema, "leaf_features").tolist()
+        indices = feature_indices(chosen, table.schema.names, "leaf_features").tolist()
     if len(indices) > MAX_LEAF_FEATURES:
         raise ValueError(
             f"A leaf's equation can have at most {MAX_LEAF_FEATURES} features, not "

@@ -82,7 +82,11 @@ def read_directions(given: object, schema: Schema, target: Target) -> Ints:
     """Return ``monotonic_cst``, a value per feature or a dict by name, as an array."""
     if given is None:
         return np.zeros(len(schema), np.int8)
-    names = [feature.name for feature in schema.features]
+    if target.y.shape[1] > 1:
+        raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
+    if target.n_classes > 2:
+        raise ValueError("Monotonicity constraints are not supported with multiclass classification.")
+    names = schema.names
     if isinstance(given, dict):
         if unknown := [name for name in given if name not in names]:
             raise ValueError(f"monotonic_cst names {unknown}, which X lacks.")
@@ -90,7 +94,7 @@ def read_directions(given: object, schema: Schema, target: Target) -> Ints:
     directions = np.asarray(given)
     if directions.shape != (len(names),):
         raise ValueError(
-            f"monotonic_cst has shape {directions.shape} but the input data X has "
+            f"monotonic_cst has shape {' x '.join(map(str, directions.shape))} but the input data X has "
             f"{len(names)} features."
         )
     if not np.isin(directions, (-1, 0, 1)).all():
@@ -98,10 +102,6 @@ def read_directions(given: object, schema: Schema, target: Target) -> Ints:
             "monotonic_cst must be None or an array-like of -1, 0 or 1, but got "
             f"{np.unique(directions.astype(str) if directions.dtype == object else directions)}."
         )
-    if target.y.shape[1] > 1:
-        raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
-    if target.n_classes > 2:
-        raise ValueError("Monotonicity constraints are not supported with multiclass classification.")
     for index in np.flatnonzero(directions):
         if schema.features[index].kind == "category":
             raise ValueError(

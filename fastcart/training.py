@@ -9,10 +9,10 @@ import numpy as np
 from ._types import Bools
 from .engine.local import LocalDataset
 from .fitting import Fit, ValidationSet
-from .inputs import read_matching, read_training, target_column
+from .inputs import feature_indices, read_matching, read_training, target_column
 from .inputs.schema import Schema
 from .inputs.table import Table
-from .leaves import feature_indices, make_design, resolution
+from .leaves import make_design, resolution
 from .model import Model
 from .problem import Problem, classification, regression
 from .progress import Progress
@@ -34,9 +34,9 @@ def train(
     X, y, weights = data
     table: Any
     if is_dask(X):
-        from .engine import cluster
+        from .engine import cluster, partitions
 
-        table, y, weights = cluster.read_training(X, y, weights, settings)
+        table, y, weights = partitions.read_training(X, y, weights, settings)
         make_dataset: Any = cluster.ClusterDataset
     else:
         table, y = read_training(X, y, settings.categorical_features)
@@ -52,7 +52,8 @@ def train(
     usable = np.ones(table.n_rows, bool) if target.weights is None else target.weights > 0
     folds = []
     if settings.pruning and settings.ccp_alpha is None and validation is None:
-        folds = make_folds(settings, target, usable, seed, X, y)
+        rows = np.empty((table.n_rows, 0)) if table.lazy else X  # what a splitter can count
+        folds = make_folds(settings, target, usable, seed, rows, y)
     with (
         Threads(count_threads(settings.n_jobs)) as threads,
         Progress(settings.verbose) as progress,
@@ -79,7 +80,7 @@ def _with_design(
 def _split_features(chosen: Any, schema: Schema) -> Bools:
     can_split = np.full(len(schema), chosen is None)
     if chosen is not None:
-        can_split[feature_indices(chosen, schema, "split_features")] = True
+        can_split[feature_indices(chosen, schema.names, "split_features")] = True
     return can_split
 
 

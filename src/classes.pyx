@@ -102,6 +102,7 @@ cdef class ManyClasses(Sums):
 
     cdef const int32_t* y
     cdef Py_ssize_t n_classes
+    cdef object terms
     cdef Scratch slot_of
 
     def __init__(self, target, rows, cache):
@@ -120,8 +121,8 @@ cdef class ManyClasses(Sums):
             self.counts.scale = 1.0 / largest / self.n_outputs
         else:
             self.counts.rows = <const int32_t*>self.cache
-            terms, self.counts.scale = target.count_terms
-            self.counts.terms = <const int64_t*>address(terms)
+            self.terms, self.counts.scale = target.count_terms
+            self.counts.terms = <const int64_t*>address(self.terms)
 
     @staticmethod
     def row_bytes(target):

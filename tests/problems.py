@@ -58,6 +58,16 @@ def assert_same_splits(first, second):
         assert_array_equal(getattr(first.tree_, name), getattr(second.tree_, name), name)
 
 
+def assert_identical_trees(first, second):
+    """Assert that two models agree to the last bit, in their trees and in their pruning."""
+    assert_same_splits(first, second)
+    for name in ("value", "impurity", "weighted_n_node_samples", "missing_left"):
+        assert_array_equal(getattr(first.tree_, name), getattr(second.tree_, name), name)
+    for name, array in vars(first.tree_.questions).items():
+        assert_array_equal(array, getattr(second.tree_.questions, name), name)
+    assert_array_equal(first.pruning_path_["n_leaves"], second.pruning_path_["n_leaves"])
+
+
 def assert_same_partition(first, second):
     """Assert that two lists of leaves group the rows alike, whatever the leaves' numbers."""
     pairs = set(zip(first, second, strict=True))

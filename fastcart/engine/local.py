@@ -11,7 +11,6 @@ from ..rules import Rules
 from ..settings import Settings
 from ..target import Target
 from ..threads import Threads, spans
-from ..tree import offsets
 from .share import Share
 from .sorting import select_rows, sort_table
 from .workspace import plan_workspace
@@ -60,19 +59,14 @@ class LocalDataset:
         return Share(columns, numbers, self._target, rules, threads, self._first_feature)
 
     def cells(self, rows: Ints, features: Ints, threads: Threads) -> Floats:
-        values, matrix = np.empty(len(rows)), self._table.matrix
-        if matrix is not None:
+        values = np.empty(len(rows))
 
-            def gather(_: int, part: slice) -> None:
-                values[part] = matrix[rows[part], features[part]]
+        def gather(_: int, part: slice) -> None:
+            values[part] = self._table.cells(rows[part], features[part])
 
-            threads.map(gather, spans(len(rows), 2**15))
-            return values
-        order = features.astype(np.min_scalar_type(len(self.schema))).argsort(kind="stable")
-        starts = offsets(np.bincount(features))
-        for feature in np.flatnonzero(np.diff(starts)).tolist():
-            group = order[starts[feature] : starts[feature + 1]]
-            values[group] = self._table.values(feature, rows[group])
+        # Only a matrix can give a few cells without reading whole columns.
+        size = len(rows) + 1 if self._table.matrix is None else 2**15
+        threads.map(gather, spans(len(rows), size))
         return values
 
     def route(self, router: Router, rows: Ints) -> Iterator[tuple[Table, Ints]]:

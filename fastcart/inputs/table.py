@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
+import numpy as np
+
 from .._types import Floats, Ints
 from .schema import Schema
 
@@ -32,6 +34,18 @@ class Table(ABC):
     def values(self, index: int, rows: Ints) -> Floats:
         """Return some rows of one column."""
         return self.column(index)[rows]
+
+    def cells(self, rows: Ints, features: Ints) -> Floats:
+        """Return the value of each row for the feature beside it, visiting each column once."""
+        if self.matrix is not None:
+            return self.matrix[rows, features]
+        values, counts = np.empty(len(rows)), np.bincount(features)
+        order = features.astype(np.min_scalar_type(len(counts))).argsort(kind="stable")
+        ends = np.cumsum(counts)
+        for feature in np.flatnonzero(counts).tolist():
+            group = order[ends[feature] - counts[feature] : ends[feature]]
+            values[group] = self.values(feature, rows[group])
+        return values
 
     def batches(self, features: Ints) -> Iterator["Table"]:
         """Yield the rows in order, as tables whose given columns fit in memory."""

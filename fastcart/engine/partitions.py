@@ -1,0 +1,188 @@
+"""Dask collections as row partitions, for training and for lazy prediction."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+
+from .._types import Array, Floats, Ints
+from ..inputs import MAX_ROWS, describe, merge_schemas, read_matching
+from ..inputs.schema import Schema
+from ..inputs.table import ColumnTable, Table
+from ..model import Model
+from ..routing import Router
+from ..settings import Settings
+from ..tree import Tree, offsets
+
+#: How often a wait checks that its workers are alive.
+POLL_SECONDS = 0.5
+#: How long a fit waits for a cluster that has no workers.
+PATIENCE_SECONDS = 30.0
+
+
+class PartitionedTable:
+    """Encoded partitions that stay on the cluster. Dask recomputes any that it loses."""
+
+    lazy = True
+
+    def __init__(self, client: Any, schema: Schema, parts: list[Any], sizes: Ints) -> None:
+        self.client, self.schema, self.parts = client, schema, parts
+        self._starts = offsets(sizes)
+        self.n_rows = int(self._starts[-1])
+
+    def cells(self, rows: Ints, features: Ints) -> Floats:
+        """Return the value of each row for the feature beside it."""
+        order, values = rows.argsort(), np.empty(len(rows))
+        tasks = [
+            self.client.submit(ColumnTable.cells, part, local, features[order[span]], pure=False)
+            for part, span, local in self._locate(rows[order])
+        ]
+        values[order] = np.concatenate([[], *results(self.client, tasks)])
+        return values
+
+    def leaves(self, tree: Tree, rows: Ints) -> list[Ints]:
+        """Return the leaves of some ascending rows, a partition at a time."""
+        bare = replace(tree, value=tree.value[:0], impurity=tree.impurity[:0])
+        shared = self.client.submit(_unpack, [bare], pure=False)
+        tasks = [
+            self.client.submit(_leaves, shared, part, local, pure=False)
+            for part, _, local in self._locate(rows)
+        ]
+        return results(self.client, tasks)
+
+    def _locate(self, rows: Ints) -> Iterator[tuple[Any, slice, Ints]]:
+        """Yield each partition that has some of the ascending rows: which, and their numbers in it."""
+        edges = rows.searchsorted(self._starts)
+        for index in np.flatnonzero(np.diff(edges)):
+            span = slice(*edges[index : index + 2])
+            yield self.parts[index], span, (rows[span] - self._starts[index]).astype(np.int32)
+
+
+def read_training(
+    X: Any, y: Any, weights: Any, settings: Settings
+) -> tuple[PartitionedTable, Any, Any]:
+    """Encode the features on the cluster. Only the target and the weights come to the client."""
+    if settings.criterion == "linear":
+        raise ValueError("A model tree cannot be fitted on Dask input. Compute X first.")
+    if settings.missing == "surrogate":
+        raise ValueError(
+            "missing='surrogate' needs all columns in one place, so it does not work on Dask "
+            "input. Use missing='learn'."
+        )
+    client = _active_client()
+    names = [y] if isinstance(y, str) else y if isinstance(y, list) else []
+    if names and all(isinstance(name, str) and name in getattr(X, "columns", ()) for name in names):
+        X, y = X.drop(columns=y), X[y]
+    elif isinstance(y, str):
+        raise ValueError(f"X lacks the column {y!r}, named by y.")
+
+    live_workers(client)
+    raw = client.compute(_partitions(X))
+    found = client.map(_describe, raw, chosen=settings.categorical_features, pure=False)
+    schemas, sizes = zip(*results(client, found), strict=True)
+    if not 0 < sum(sizes) <= MAX_ROWS:
+        raise ValueError(f"X has {sum(sizes):,} rows, but must have from 1 to {MAX_ROWS:,}.")
+    schema = merge_schemas([part for part, size in zip(schemas, sizes, strict=True) if size])
+    shared = client.submit(_unpack, [schema], pure=False)
+    parts = [
+        client.submit(_encode, part, shared, size, pure=False)
+        for part, size in zip(raw, sizes, strict=True)
+    ]
+    y, weights = (
+        results(client, [client.compute(x)])[0] if dask.is_dask_collection(x) else x
+        for x in (y, weights)
+    )
+    return PartitionedTable(client, schema, parts, np.array(sizes)), y, weights
+
+
+def map_rows(model: Model, X: Any, output: Callable[[Model, Table, int], Array]) -> Any:
+    """Return a lazy Dask array with the model's output for each row."""
+    parts, is_array = _partitions(X), isinstance(X, da.Array)
+    sample = _output(output, model, np.empty((0, X.shape[1])) if is_array else X._meta)
+    shared = dask.delayed(_unpack)(dask.delayed([replace(model, sequence=None)], traverse=False))
+    blocks = [
+        da.from_delayed(dask.delayed(_output)(output, shared, part), (n, *sample.shape[1:]), meta=sample)
+        for part, n in zip(parts, X.chunks[0] if is_array else [np.nan] * len(parts), strict=True)
+    ]
+    return da.concatenate(blocks)
+
+
+def gather(*collections: Any) -> tuple[Any, ...]:
+    """Compute those of the arguments that are Dask collections."""
+    return dask.compute(*collections, traverse=False)
+
+
+def live_workers(client: Any) -> dict[str, int]:
+    """Return the threads of each worker. Wait a while for a first one, then give up."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (workers := client.nthreads()):
+        if time.monotonic() > deadline:
+            raise RuntimeError(f"The Dask cluster has had no workers for {PATIENCE_SECONDS:.0f} s.")
+        time.sleep(POLL_SECONDS)
+    return workers
+
+
+def results(client: Any, futures: list[Any]) -> list[Any]:
+    """Gather futures, but do not wait for ever on a cluster that has lost all its workers."""
+    for future in futures:
+        wait_for(future, lambda: live_workers(client))
+    return client.gather(futures)
+
+
+def wait_for(future: Any, check: Callable[[], object]) -> None:
+    """Wait for a task to end, calling `check` now and then so that it can raise."""
+    from distributed import wait
+
+    while not future.done():
+        try:
+            wait([future], POLL_SECONDS)
+        except TimeoutError:
+            check()
+
+
+def _active_client() -> Any:
+    from distributed import get_client
+
+    try:
+        return get_client()
+    except ValueError:
+        raise ValueError(
+            "Fitting on Dask input needs an active distributed.Client. Start one, or compute X."
+        ) from None
+
+
+def _partitions(X: Any) -> list[Any]:
+    if getattr(X, "ndim", None) != 2:
+        raise ValueError("X must be a Dask DataFrame or a two-dimensional Dask array.")
+    if isinstance(X, da.Array):
+        return list((X.rechunk({1: -1}) if X.numblocks[1] > 1 else X).to_delayed().ravel())
+    return list(X.to_delayed())
+
+
+def _unpack(box: list[Any]) -> Any:
+    return box[0]
+
+
+def _describe(part: Any, chosen: Any) -> tuple[Schema, int]:
+    return describe(part, chosen), part.shape[0]
+
+
+def _encode(part: Any, schema: Schema, n_rows: int) -> ColumnTable:
+    features = range(len(schema))
+    table = read_matching(part, schema, np.array(features), allow_empty=True)
+    if table.n_rows != n_rows:
+        raise ValueError("A partition of X changed when Dask computed it again. Persist X first.")
+    return ColumnTable(schema, n_rows, {j: np.ascontiguousarray(table.column(j)) for j in features})
+
+
+def _leaves(tree: Tree, part: Table, rows: Ints) -> Ints:
+    return Router(tree).apply(part.take(rows, tree.used_features))
+
+
+def _output(output: Callable[[Model, Table, int], Array], model: Model, part: Any) -> Array:
+    table = read_matching(part, model.schema, model.tree.used_features, allow_empty=True)
+    return output(model, table, 1)

@@ -1,0 +1,88 @@
+"""What runs on a Dask worker: the usual engine, over that worker's share of the columns."""
+
+import pickle
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._types import Array, Bools, Floats, Ints, Records
+from ..inputs.schema import Schema
+from ..inputs.table import ColumnTable, Table
+from ..rules import Rules
+from ..settings import Settings
+from ..target import Target
+from ..threads import Threads
+from ..tree import ranges
+from . import Frontier
+from .local import LocalDataset
+
+Piece = list[Floats]
+
+
+def cut_piece(part: Table, columns: range) -> Piece:
+    """Return one share's columns of a partition."""
+    return [part.column(index) for index in columns]
+
+
+def side_bytes(nodes: Records) -> Ints:
+    """Return which bytes of the packed sides cover the rows of these nodes."""
+    first = nodes["start"] // 8
+    return ranges(first, (nodes["start"] + nodes["size"] - 1) // 8 - first + 1)
+
+
+class _PieceTable(ColumnTable):
+    """Pieces of partitions, joined a column at a time."""
+
+    def __init__(self, schema: Schema, pieces: list[Piece]) -> None:
+        super().__init__(schema, sum(len(piece[0]) for piece in pieces), {})
+        self.pieces = pieces
+
+    def column(self, index: int) -> Floats:
+        return np.concatenate([piece[index] for piece in self.pieces])
+
+
+class ShareActor:
+    """One share, as a Dask actor. Its methods are those of an `Engine`, in a form fit to send."""
+
+    def __init__(self, pieces: list[Piece], columns: range) -> None:
+        self._pieces, self._columns = list(pieces), columns
+
+    def call(self, message: bytes) -> bytes:
+        """Run a method. An error comes back as a result, to tell it from a lost connection."""
+        name, arguments = pickle.loads(message)
+        try:
+            return pickle.dumps(getattr(self, name)(*arguments), protocol=4)
+        except Exception as error:
+            return pickle.dumps(error)
+
+    def load(self, schema: Schema, target: Target, settings: Settings, copies: bool) -> None:
+        own = replace(schema, features=schema.features[self._columns.start : self._columns.stop])
+        table = _PieceTable(own, self._pieces)
+        self._threads = Threads(settings.n_jobs or 1)
+        self._data = LocalDataset(table, target, settings, copies, self._columns.start)
+        self._data.sort(self._threads, lambda _: None)
+        self._pieces.clear()
+
+    def start(self, rules: Rules, rows: Array | None, n_rows: int) -> tuple[Records, Floats]:
+        self.__dict__.pop("_share", None)  # free the last tree's columns first
+        chosen = None if rows is None else np.unpackbits(rows, count=n_rows).view(bool)
+        self._share = self._data.engine(rules, chosen, self._threads)
+        return self._share.root()
+
+    def search(self, frontier: Frontier, n_drawn: int, seed: int) -> Records:
+        return self._share.search(frontier, n_drawn, seed)
+
+    def mark(self, nodes: Records, splits: Records) -> tuple[Records, list[Records], Array]:
+        """Apply splits that are all on this share's columns, and return their rows' sides too."""
+        self._share.side[:] = 0
+        questions, listed = self._share.mark(nodes, splits)
+        return questions, listed, np.packbits(self._share.side)[side_bytes(nodes)]
+
+    def divide(self, nodes: Records, sides: Array) -> Any:
+        self._share.side[:] = np.unpackbits(sides, count=len(self._share.side))
+        children = self._share.divide(nodes)
+        return None if self._columns.start else children  # every share finds the same
+
+    def partition(self, children: Records, is_open: Bools) -> None:
+        self._share.partition(children, is_open)

@@ -65,7 +65,7 @@ def _questions(
 ) -> tuple[Ints, Questions]:
     """Return where each split's questions start, and all the questions."""
     owner, credit = listed["node"], np.minimum(fields["gain"], 1, out=fields["gain"])
-    question_start = np.arange(0, len(credit) + 1, 1 + rules.n_surrogates)
+    question_start: Ints = np.arange(0, len(credit) + 1, 1 + rules.n_surrogates)
     exists: Any = slice(None)
     if rules.n_surrogates:  # close up the places that no surrogate filled
         exists = credit >= 0
@@ -83,7 +83,8 @@ def _questions(
         threads,
     )
     below, above, codes = values[:n], values[n : 2 * n], values[2 * n :].astype(np.int64)
-    threshold, level_start = np.empty(n), np.zeros(n + 1, np.int64)
+    threshold = np.empty(n)
+    level_start: Ints = np.zeros(n + 1, np.int64)
     threads.map(lambda _, at: midpoints(below[at], above[at], threshold[at]), spans(n, BATCH))
     if len(listed):
         threshold[owner] = np.nan

@@ -203,7 +203,9 @@ class BaseRegressor(BaseTree):
         predicted, y, weights = scored(self.predict(X), X, y, sample_weight)
         actual = read_numbers(y, len(predicted)).values
         if actual.size != predicted.size:
-            raise ValueError(f"y has {actual.shape[1]} output(s), but the model has {self.n_outputs_}.")
+            raise ValueError(
+                f"y has {actual.shape[1]} output(s), but the model has {self.n_outputs_}."
+            )
         size = np.abs(actual).max(axis=0) + (actual == 0).all(axis=0)
         errors = (actual - predicted.reshape(actual.shape)) / size
         spreads = (actual - actual[0] - np.average(actual - actual[0], 0, weights)) / size

@@ -174,7 +174,7 @@ class ModelTreeRegressor(BaseRegressor):
         *,
         leaf_features: Any = None,
         split_features: Any = None,
-        ridge: float = 20.0,
+        ridge: float = 50.0,
         extrapolate: bool = False,
         max_depth: int | None = None,
         min_samples_split: int | float = 2,

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._kernels.planes import Planes
 from ._types import Array, Bools, Floats, Ints
 from .assembly import assemble
 from .engine import Dataset
 from .engine.share import Share
 from .growth import grow
 from .inputs.table import Table
-from .leaves import fit_equations, row_weight
+from .leaves import LeafFitter
 from .model import Model
 from .problem import Problem
 from .progress import Progress
@@ -38,7 +39,9 @@ class Grown(NamedTuple):
     risk: Floats | None
 
     def sequence(self) -> PruningSequence:
-        return weakest_links(self.tree, impurity_risk(self.tree) if self.risk is None else self.risk)
+        return weakest_links(
+            self.tree, impurity_risk(self.tree) if self.risk is None else self.risk
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +81,13 @@ class Fit:
                 tree = sequence.subtree(row)
                 alpha = float(sequence.path["alpha"][row] if alpha is None else alpha)
         return Model(
-            self.data.schema, tree, problem.classes, problem.loss.costs, problem.names, sequence, alpha
+            self.data.schema,
+            tree,
+            problem.classes,
+            problem.loss.costs,
+            problem.names,
+            sequence,
+            alpha,
         )
 
     def _grow_all(self, folds: list[Fold]) -> tuple[Grown, list[Scores]]:
@@ -105,20 +114,23 @@ class Fit:
         target, rules = self.problem.target, self._rules(rows)
         engine = self.data.engine(rules, rows, threads)
         levels, kept = grow(engine, rules, self.seed, report)
-        kernel = cast(Share, engine).criterion if target.design else None
+        kernel = engine.criterion if isinstance(engine, Share) else None
         del engine  # the sorted columns are no longer needed
         tree = assemble(levels, self.data, rules, target.y.shape[1], threads)
-        if target.design is not None:
-            unit = row_weight(target, self.usable if rows is None else rows)
-            tree = fit_equations(
-                tree, levels, kernel, target.design, self.settings.ridge * unit, unit, self.settings.extrapolate
+        if isinstance(kernel, Planes) and (design := target.design):
+            unit = design.row_weight(self.usable if rows is None else rows, target.weights)
+            fitter = LeafFitter(
+                kernel, design, self.settings.ridge, unit, self.settings.extrapolate
             )
+            tree = fitter.fit(tree, levels)
         return Grown(*self.problem.judged(tree if kept is None else tree.subtree(kept)))
 
     def _rules(self, rows: Bools | None) -> Rules:
         weights = self.problem.target.weights
         n_rows = len(self.usable) if rows is None else int(np.count_nonzero(rows))
-        weight = n_rows if weights is None else weights.sum() if rows is None else weights[rows].sum()
+        weight = (
+            n_rows if weights is None else weights.sum() if rows is None else weights[rows].sum()
+        )
         rules = make_rules(self.settings, self.data.schema, self.directions, n_rows, float(weight))
         min_gain = rules.min_gain and rules.min_gain / self.problem.risk_scale
         return replace(rules, min_gain=min_gain, can_split=self.can_split)

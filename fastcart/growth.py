@@ -47,7 +47,9 @@ def grow(
         if depth:
             engine.partition(level.nodes, is_open)
 
-        frontier = Frontier(level.nodes, bounds.around(level.values) if bounds else None).take(opened)
+        frontier = Frontier(level.nodes, bounds.around(level.values) if bounds else None).take(
+            opened
+        )
         splits = _best_splits(engine, frontier, rules, (seed << 32) + depth)
         nodes, chosen = frontier.nodes, _gains_enough(frontier.nodes, splits, rules).nonzero()[0]
         if not len(chosen):

@@ -1,170 +1,150 @@
-"""The linear models of a model tree's nodes."""
+"""Fit a linear model to every node of a grown model tree, from the root down.
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+Each model is a ridge regression towards its parent's, so a small leaf borrows from its
+ancestors and still has one equation. The pull weakens as the node's own plane fits better.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ._kernels.planes import Planes
-from ._types import Array, Floats, Ints
+from ._types import Floats, Records
+from .design import Design
 from .growth import Level
-from .inputs import feature_indices
-from .inputs.table import Table
-from .target import Design, Target
 from .threads import spans
 from .tree import LinearModels, Tree
 
-#: A scan costs the square of the number of leaf features, and a solve the cube.
-MAX_LEAF_FEATURES = 500
+#: Shares of the pull on the slopes: for a node's mean, and for the root's pull towards no slope.
+MEAN_PULL = 0.5
+ROOT_PULL = 0.05
+#: How far beyond a node's range of each variable it may go, as a share of that range.
+MARGIN = 0.1
 #: Moments that are held at once.
 BATCH_CELLS = 2**20
-import os
-P = dict(a=1.0, b=1.0, own=0.0, root=0.1, margin=0.1, xm=0.0, pw=1.0)
 
 
-def make_design(table: Table, chosen: Any, weights: Floats | None, y_resolution: float) -> Design:
-    """Read the leaf features: the chosen ones, or else all finite numeric ones."""
-    features = table.schema.features
-    if chosen is None:
-        indices = [index for index, feature in enumerate(features) if feature.is_numeric]
-    else:
-        indices = feature_indices(chosen, table.schema.names, "leaf_features").tolist()
-    if len(indices) > MAX_LEAF_FEATURES:
-        raise ValueError(
-            f"A leaf's equation can have at most {MAX_LEAF_FEATURES} features, not "
-            f"{len(indices):,}. Choose some with leaf_features."
+class Moments(NamedTuple):
+    """Of some nodes: weights, means, and products about the means, for features and target."""
+
+    weight: Floats
+    x: Floats
+    y: Floats
+    xx: Floats
+    xy: Floats
+    yy: Floats
+
+    def loss(self, slope: Floats, miss: Floats) -> Floats:
+        """Return the squared error of planes that miss the nodes' means by so much."""
+        explained = np.vecdot(slope, 2 * self.xy - _times(self.xx, slope))
+        return np.maximum(self.yy - explained, 0) + self.weight * miss**2
+
+
+class Equations(NamedTuple):
+    """Of some nodes: ``level + slope @ (x - centre)``, and the variance of each feature."""
+
+    level: Floats
+    slope: Floats
+    centre: Floats
+    variance: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class LeafFitter:
+    """Fits the models of one tree, with the kernel that grew it."""
+
+    kernel: Planes
+    design: Design
+    ridge: float
+    #: The weight of one row, in which `ridge` counts.
+    row_weight: float
+    extrapolate: bool
+
+    def fit(self, tree: Tree, levels: list[Level]) -> Tree:
+        """Return the tree with its models, and with their errors as its impurities."""
+        n, p = tree.node_count, len(self.design.features)
+        models = Equations(np.zeros(n), *np.zeros((3, n, p)))
+        errors, limits = np.empty(n), np.empty((n, 2, p + 1))
+        for first, level in zip(tree.depth_start, levels, strict=False):
+            for batch in spans(len(level.nodes), BATCH_CELLS // (p + 2) ** 2 + 1):
+                ids, nodes = slice(first + batch.start, first + batch.stop), level.nodes[batch]
+                moments = self._summarise(nodes, limits[ids])
+                parents = Equations(*(x[tree.parent[ids]] for x in models)) if first else None
+                fitted, errors[ids] = self._fit_nodes(nodes, moments, parents)
+                for whole, part in zip(models, fitted, strict=True):
+                    whole[ids] = part
+        return replace(tree, impurity=errors, linear=self._in_user_units(models, limits))
+
+    def _summarise(self, nodes: Records, limits: Floats) -> Moments:
+        q = limits.shape[2]
+        flat = np.empty((len(nodes), 1 + q + q * q))
+        self.kernel.summarise(nodes, flat, limits)
+        upper = flat[:, 1 + q :].reshape(-1, q, q)
+        xx = upper[:, :-1, :-1] + np.triu(upper[:, :-1, :-1], 1).mT
+        return Moments(
+            flat[:, 0], flat[:, 1:q], flat[:, q], xx, upper[:, :-1, -1], upper[:, -1, -1]
         )
-    x = np.empty((table.n_rows, len(indices)))
-    kept, facts = [], []
-    for index in indices:
-        raw = table.column(index)
-        if not features[index].is_numeric or np.isinf(raw).any():
-            if chosen is None:
-                continue
-            raise ValueError(
-                f"leaf_features lists {features[index].name!r}, which does not hold finite "
-                "numbers. Take it out; it can still be split on."
+
+    def _fit_nodes(
+        self, nodes: Records, own: Moments, parents: Equations | None
+    ) -> tuple[Equations, Floats]:
+        """Return the nodes' models and their mean squared errors."""
+        variance = np.maximum(own.xx.diagonal(0, 1, 2), 0) / own.weight[:, None]
+        pull = self.ridge * self.row_weight * (ROOT_PULL if parents is None else 1)
+        if parents is None or not pull:
+            parents = Equations(own.y, np.zeros_like(own.x), own.x, variance)
+        offset = own.y - parents.level - np.vecdot(parents.slope, own.x - parents.centre)
+        pulls = pull * self._noise_share(nodes, own.loss(parents.slope, offset), own.x.shape[1])
+
+        unexplained = own.xy - _times(own.xx, parents.slope)
+        slope = parents.slope + _solve(own.xx, unexplained, pulls[:, None] * parents.variance)
+        miss = offset * MEAN_PULL * pulls / (MEAN_PULL * pulls + own.weight)
+        # Without a pull it is the least-squares fit, whose error growth found more precisely.
+        errors = np.where(pulls > 0, own.loss(slope, miss) / own.weight, nodes["impurity"])
+        return Equations(own.y - miss, slope, own.x, variance), errors
+
+    def _noise_share(self, nodes: Records, inherited_loss: Floats, p: int) -> Floats:
+        """Estimate the share of the parent model's error in each node that is only noise."""
+        rows = nodes["weight"] / self.row_weight
+        spare = rows - p - 1  # the degrees of freedom that a least-squares fit leaves
+        noise = nodes["impurity"] * nodes["weight"] * rows / np.maximum(spare, 0.5)
+        share = np.divide(noise, inherited_loss, out=np.sign(noise), where=inherited_loss > noise)
+        return np.where(spare > 0.5, share, 1)
+
+    def _in_user_units(self, models: Equations, limits: Floats) -> LinearModels:
+        design, low, high = self.design, limits[:, 0], limits[:, 1]
+        reach = np.inf if self.extrapolate else MARGIN * (high - low)
+        low, high = low - reach, high + reach
+        with np.errstate(over="ignore"):
+            centre, x_low, x_high = (
+                (x + design.origin[:-1]) * design.scale
+                for x in (models.centre, low[:, :-1], high[:, :-1])
             )
-        column = raw.astype(np.float64)
-        is_known = column == column if weights is None else (column == column) & (weights > 0)
-        known = column[is_known] if is_known.any() else np.zeros(1)
-        scale = 2.0 ** (np.frexp(np.abs(known).max())[1] - 1)
-        known /= scale
-        origin = np.median(known[:: len(known) // 1000 + 1])
-        share = weights[is_known] if weights is not None and is_known.any() else None
-        mean = np.average(known - origin, weights=share)
-        x[:, len(kept)] = np.where(is_known, column / scale - origin, mean)
-        is_whole = (column[is_known] % 1 == 0).all()
-        kept.append(index)
-        facts.append((scale, (origin + mean) * scale, origin, resolution(raw.dtype, is_whole)))
-    scale, fill, origin, resolutions = np.array(facts).reshape(-1, 4).T.copy()
-    return Design(
-        np.array(kept, np.int64),
-        np.ascontiguousarray(x[:, : len(kept)]),
-        scale,
-        fill,
-        np.append(origin, 0),
-        np.append(resolutions, y_resolution),
-    )
+            slope = models.slope / design.scale
+        y_low, y_high = low[:, -1].copy(), high[:, -1].copy()
+        return LinearModels(
+            design.features, design.fill, models.level, slope, centre, x_low, x_high, y_low, y_high
+        )
 
 
-def resolution(dtype: Any, is_whole: bool = False) -> float:
-    """Return the relative rounding error of values that were stored in this type."""
-    return 2 * float(np.finfo(np.float32 if dtype == np.float32 and not is_whole else float).eps)
-
-
-def row_weight(target: Target, rows: Any) -> float:
-    """Return the mean weight of a distinct row: the unit in which ``ridge`` counts rows.
-
-    Unlike a plain count, it treats a weight of 2 as a repeated row, and ignores the weights' scale.
-    """
-    assert target.design is not None
-    keys = target.y[:, 0].view(np.uint64).copy()
-    for column in target.design.x.T:
-        keys = (keys ^ keys >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + column.view(np.uint64)
-    weight = len(keys[rows]) if target.weights is None else target.weights[rows].sum()
-    return float(weight / len(np.unique(keys[rows])))
-
-
-def fit_equations(
-    tree: Tree, levels: list[Level], kernel: Planes, design: Design, prior: float, unit: float, extrapolate: bool
-) -> Tree:
-    """Return the tree with a model at every node, and that model's error as the node's impurity.
-
-    `prior` is the weight that pulls each model towards its parent's, and `unit` that of one row.
-    """
-    n, p = tree.node_count, len(design.features)
-    slope, centre = np.zeros((n, p)), np.zeros((n, p))
-    level, error, limits = np.zeros(n), np.zeros(n), np.empty((n, 2, p + 1))
-    spread = np.zeros((n, p))
-    for depth, grown in enumerate(levels):
-        for batch in spans(len(grown.nodes), BATCH_CELLS // (p + 2) ** 2 + 1):
-            ids = slice(tree.depth_start[depth] + batch.start, tree.depth_start[depth] + batch.stop)
-            moments = np.empty((batch.stop - batch.start, 1 + (p + 1) * (p + 2)))
-            kernel.summarise(grown.nodes[batch], moments, limits[ids])
-            weight, mean = moments[:, 0], moments[:, 1 : p + 2]
-            upper = np.triu(moments[:, p + 2 :].reshape(-1, p + 1, p + 1))
-            products = upper + np.triu(upper, 1).transpose(0, 2, 1)
-            xx, xy, yy = products[:, :p, :p], products[:, :p, p], products[:, p, p]
-            centre[ids] = mean[:, :p]
-            spread[ids] = np.maximum(np.einsum("njj->nj", xx), 0) / weight[:, None]
-            parent = tree.parent[ids] if depth else np.zeros(1, int)
-
-            inherited = slope[parent]
-            pull = xy - np.einsum("nij,nj->ni", xx, inherited)
-            offset = mean[:, p] - level[parent] - (inherited * (centre[ids] - centre[parent])).sum(1)
-            if not depth:
-                offset[:] = 0
-            before = np.maximum(yy - (inherited * (xy + pull)).sum(1), 0) + weight * offset**2
-            noise = _noise_share(grown.nodes[batch], before, unit, p)
-            strength = prior * noise ** P["pw"] * (1 if depth else P["root"])
-            scale = P["own"] * spread[ids] + (1 - P["own"]) * spread[parent]
-            if prior:
-                change = _solve(xx, pull, P["a"] * strength[:, None] * scale)
-                slope[ids] = inherited + change
-            else:
-                slope[ids] = _solve(xx, xy, 0 * scale)
-            miss = offset * P["b"] * strength / (P["b"] * strength + weight)
-            level[ids] = mean[:, p] - miss
-            explained = (slope[ids] * (2 * xy - np.einsum("nij,nj->ni", xx, slope[ids]))).sum(1)
-            error[ids] = np.maximum((yy - explained) / weight, 0) + miss**2
-            error[ids][grown.nodes[batch]["ceiling"] == 0] *= strength[grown.nodes[batch]["ceiling"] == 0] > 0
-
-    low, high = limits[:, 0], limits[:, 1]
-    reach = (high - low) * np.append(np.full(p, P["xm"]), P["margin"]) if not extrapolate else np.inf
-    low, high = low - reach, high + reach
-    origin = design.origin[:p]
-    models = LinearModels(
-        design.features,
-        design.fill,
-        level,
-        slope / design.scale,
-        (centre + origin) * design.scale,
-        (low[:, :p] + origin) * design.scale,
-        (high[:, :p] + origin) * design.scale,
-        low[:, p].copy(),
-        high[:, p].copy(),
-    )
-    return replace(tree, impurity=error, linear=models)
-
-
-def _noise_share(nodes: Array, inherited_loss: Floats, unit: float, p: int) -> Floats:
-    """Estimate how much of the parent model's error in each node no plane could remove."""
-    rows = nodes["weight"] / unit
-    spare = rows - p - 1
-    with np.errstate(divide="ignore", invalid="ignore"):
-        share = nodes["ceiling"] / inherited_loss * rows / spare
-    return np.where((spare >= 1) & (share < 1), share, np.where((spare >= 1) & (nodes["ceiling"] == 0), 0, 1))
+def _times(matrices: Floats, vectors: Floats) -> Floats:
+    return np.vecdot(matrices, vectors[:, None, :])
 
 
 def _solve(products: Floats, right: Floats, penalty: Floats) -> Floats:
     """Solve penalised normal equations, with the least-norm answer where they are singular."""
-    diagonal = np.einsum("njj->nj", products) + penalty
-    scale = np.divide(1, np.sqrt(np.abs(diagonal)), out=np.zeros_like(diagonal), where=diagonal > 0)
-    matrix = products * scale[:, :, None] * scale[:, None, :]
-    np.einsum("njj->nj", matrix)[:] = diagonal > 0
-    values, vectors = np.linalg.eigh(matrix)
-    along = np.einsum("nij,ni->nj", vectors, right * scale)
+    diagonal = products.diagonal(0, 1, 2) + penalty
+    varies = diagonal > 1e-300
+    scale = varies / np.sqrt(np.where(varies, diagonal, 1))
+    matrices, right = products * scale[:, :, None] * scale[:, None, :], right * scale
+    np.einsum("njj->nj", matrices)[:] = 1
+    is_firm = (penalty >= 1e-9 * diagonal).all(axis=1)
+    answer = np.empty_like(right)
+    answer[is_firm] = np.linalg.solve(matrices[is_firm], right[is_firm, :, None])[:, :, 0]
+
+    values, vectors = np.linalg.eigh(matrices[~is_firm])
+    along = _times(vectors.mT, right[~is_firm])
     along = np.divide(along, values, out=np.zeros_like(along), where=values > 1e-12)
-    return np.einsum("nij,nj->ni", vectors, along) * scale
+    answer[~is_firm] = _times(vectors, along)
+    return answer * scale

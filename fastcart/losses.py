@@ -83,4 +83,6 @@ class Loss:
             losses = np.abs(known - y)
         else:
             losses = (known - y) ** 2
-        return losses[:, 0].astype(np.float64, copy=False) if y.shape[1] == 1 else losses.mean(axis=1)
+        return (
+            losses[:, 0].astype(np.float64, copy=False) if y.shape[1] == 1 else losses.mean(axis=1)
+        )

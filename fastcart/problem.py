@@ -64,9 +64,13 @@ class Problem:
         if self.classes is None:
             values = read_numbers(y, n_rows).values
             if values.shape[1] != len(self.names):
-                raise ValueError(f"y_val has {values.shape[1]} output(s), but y has {len(self.names)}.")
+                raise ValueError(
+                    f"y_val has {values.shape[1]} output(s), but y has {len(self.names)}."
+                )
             if self.target.criterion == "poisson" and (values < 0).any():
-                raise ValueError("y_val has negative values, which the Poisson criterion cannot score.")
+                raise ValueError(
+                    "y_val has negative values, which the Poisson criterion cannot score."
+                )
             return divided(values, self.y_scale), weights
         codes = match_labels(y, n_rows, self.classes)
         if (codes < 0).all() or (self.loss.costs is not None and (codes < 0).any()):
@@ -77,12 +81,17 @@ class Problem:
 
     def tree_for_user(self, tree: Tree) -> Tree:
         """Return a tree in the user's units."""
-        if self.y_scale == self.weight_scale == 1:
-            return tree
         linear, scale = tree.linear, self.y_scale
         if linear is not None:
-            names = ("level", "slope", "y_low", "y_high")
-            linear = replace(linear, **{name: getattr(linear, name) * scale for name in names})
+            with np.errstate(over="ignore"):
+                names = ("level", "slope", "y_low", "y_high")
+                linear = replace(linear, **{name: getattr(linear, name) * scale for name in names})
+            if not np.isfinite(linear.slope).all():
+                raise ValueError(
+                    "A leaf's coefficient is beyond float64. Rescale y or the features."
+                )
+        if scale == self.weight_scale == 1:
+            return tree
         return replace(
             tree,
             value=tree.value * scale,
@@ -134,7 +143,9 @@ def classification(settings: Settings, y: Any, sample_weight: Any, n_rows: int) 
     costs, tilted = _read_costs(settings.cost_matrix, labels), weights
     if costs is not None:
         tilted = _tilt(costs)[labels.codes[:, 0]] * (1 if weights is None else weights)
-    by_error = settings.pruning_loss == "error" or (settings.pruning_loss == "auto" and costs is not None)
+    by_error = settings.pruning_loss == "error" or (
+        settings.pruning_loss == "auto" and costs is not None
+    )
     return Problem(
         Target(settings.criterion, labels.codes, tilted, n_classes),
         weights,
@@ -181,6 +192,6 @@ def _read_costs(given: Any, labels: Labels) -> Floats | None:
         raise ValueError("cost_matrix must be finite, not negative, and have a cost in every row.")
     if costs.diagonal().any():
         raise ValueError(
-            "cost_matrix must have zeros on its diagonal. Subtract each row's diagonal entry from it."
+            "cost_matrix must have a zero diagonal. Subtract each row's diagonal entry from it."
         )
     return costs

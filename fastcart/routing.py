@@ -37,10 +37,13 @@ class Router:
     def paths(self, leaves: Ints) -> tuple[Ints, Ints]:
         """Return where each leaf's path from the root starts, and the nodes of all the paths."""
         starts = offsets(self._path_lengths[leaves])
-        return starts, forest.paths(self.tree.parent, np.ascontiguousarray(leaves, np.int64), starts)
+        return starts, forest.paths(
+            self.tree.parent, np.ascontiguousarray(leaves, np.int64), starts
+        )
 
     def linear_values(self, table: Table, rows: Ints, nodes: Ints) -> Floats:
         """Return what the linear model of each node predicts for the row beside it."""
+        assert self.tree.linear is not None
         rows, nodes = (np.ascontiguousarray(indices, np.int64) for indices in (rows, nodes))
         return linear_values(self.tree.linear, self._source(table), rows, nodes)
 

@@ -43,7 +43,9 @@ def make_rules(
     """Return the rules for a tree on rows of this number and total weight."""
 
     def rows(limit: float) -> int:
-        return min(int(limit) if isinstance(limit, Integral) else math.ceil(limit * n_rows), n_rows + 1)
+        return min(
+            int(limit) if isinstance(limit, Integral) else math.ceil(limit * n_rows), n_rows + 1
+        )
 
     is_nominal, penalties = np.zeros(len(schema), bool), np.zeros(len(schema))
     for index, feature in enumerate(() if schema.is_plain else schema.features):
@@ -85,7 +87,9 @@ def read_directions(given: object, schema: Schema, target: Target) -> Ints:
     if target.y.shape[1] > 1:
         raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
     if target.n_classes > 2:
-        raise ValueError("Monotonicity constraints are not supported with multiclass classification.")
+        raise ValueError(
+            "Monotonicity constraints are not supported with multiclass classification."
+        )
     names = schema.names
     if isinstance(given, dict):
         if unknown := [name for name in given if name not in names]:
@@ -94,8 +98,8 @@ def read_directions(given: object, schema: Schema, target: Target) -> Ints:
     directions = np.asarray(given)
     if directions.shape != (len(names),):
         raise ValueError(
-            f"monotonic_cst has shape {' x '.join(map(str, directions.shape))} but the input data X has "
-            f"{len(names)} features."
+            f"monotonic_cst has shape {' x '.join(map(str, directions.shape))} but the input "
+            f"data X has {len(names)} features."
         )
     if not np.isin(directions, (-1, 0, 1)).all():
         raise ValueError(

@@ -3,30 +3,16 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from ._kernels.classes import ManyClasses, TwoClasses
+from ._kernels.criterion import Criterion
 from ._kernels.means import Means
 from ._kernels.medians import Medians
 from ._kernels.planes import Planes
 from ._types import Array, Floats, Ints
-
-
-@dataclass(frozen=True, eq=False)
-class Design:
-    """The features of a model tree's equations, complete and of moderate size."""
-
-    features: Ints
-    #: ``(rows, features)``: each value over its feature's `scale`, less its `origin`.
-    x: Floats
-    scale: Floats
-    #: What stands in for a missing value, in the user's units.
-    fill: Floats
-    #: These two end with an entry for the target. The second is the input's relative rounding.
-    origin: Floats
-    resolution: Floats
+from .design import Design
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +28,7 @@ class Target:
     design: Design | None = None
 
     @property
-    def kernel(self) -> Any:
+    def kernel(self) -> type[Criterion]:
         """The class that implements the criterion."""
         if self.n_classes:
             return TwoClasses if (self.n_classes, self.y.shape[1]) == (2, 1) else ManyClasses

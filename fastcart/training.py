@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ._types import Bools
+from .design import make_design
 from .engine.local import LocalDataset
 from .fitting import Fit, ValidationSet
 from .inputs import feature_indices, read_matching, read_training, target_column
 from .inputs.schema import Schema
 from .inputs.table import Table
-from .leaves import make_design, resolution
 from .model import Model
 from .problem import Problem, classification, regression
 from .progress import Progress
@@ -60,7 +60,9 @@ def train(
         closing(make_dataset(table, target, settings, bool(folds) or not usable.all())) as dataset,
     ):
         dataset.sort(threads, progress.show)
-        fit = Fit(settings, problem, dataset, usable, directions, can_split, seed, threads, progress)
+        fit = Fit(
+            settings, problem, dataset, usable, directions, can_split, seed, threads, progress
+        )
         return fit.model(folds, validation)
 
 
@@ -71,7 +73,9 @@ def _with_design(
     target = problem.target
     if target.y.shape[1] > 1:
         raise ValueError("A model tree has one output, but y has several. Fit a model for each.")
-    design = make_design(table, settings.leaf_features, target.weights, resolution(np.asarray(y).dtype))
+    design = make_design(
+        table, settings.leaf_features, target.y[:, 0], np.asarray(y).dtype, target.weights
+    )
     if not settings.min_samples_leaf:
         settings = replace(settings, min_samples_leaf=len(design.features) + 2)
     return settings, replace(problem, target=replace(target, design=design))
@@ -94,4 +98,6 @@ def _read_validation(
     if is_dask(X):
         raise ValueError("X_val cannot be a Dask collection. Compute it, or use pruning='holdout'.")
     table = read_matching(X, schema, np.arange(len(schema)), "validation on X_val")
-    return ValidationSet(table, *problem.read_validation(target_column(X, y), weights, table.n_rows))
+    return ValidationSet(
+        table, *problem.read_validation(target_column(X, y), weights, table.n_rows)
+    )

@@ -1,6 +1,6 @@
 """Hold rows out, and estimate from them the loss of each subtree."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -69,10 +69,12 @@ def record_losses(path: Records, scores: list[Scores], is_own: bool) -> None:
 def make_folds(
     settings: Settings, target: Target, usable: Bools, seed: int, X: Any, y: Any
 ) -> list[Fold]:
-    """Return the folds for the usable rows, which are those with a weight. X and y are the user's."""
-    n = np.count_nonzero(usable)
+    """Return the folds for the rows that have a weight. A splitter gets `X` and `y`."""
+    n = int(np.count_nonzero(usable))
     is_count = isinstance(settings.cv, Integral)
-    if settings.pruning == "holdout" or (settings.pruning == "auto" and is_count and n >= LARGE_ROWS):
+    if settings.pruning == "holdout" or (
+        settings.pruning == "auto" and is_count and n >= LARGE_ROWS
+    ):
         n_parts, n_folds = HOLDOUT_PARTS, 1
     elif is_count:
         n_parts = n_folds = min(settings.cv, n)
@@ -92,11 +94,13 @@ def make_folds(
 def _given_folds(pairs: Iterable[Any], usable: Bools) -> list[Fold]:
     folds = []
     for pair in pairs:
-        if not np.iterable(pair) or len(pair) != 2:
+        if not isinstance(pair, Collection) or len(pair) != 2:
             raise ValueError("cv must yield (train, test) pairs of row indices.")
         train, test = (_row_indices(np.asarray(rows), len(usable)) for rows in pair)
         if len(np.unique(train)) < len(train):
-            raise ValueError("cv lists a training row twice in one fold. Use sample_weight for that.")
+            raise ValueError(
+                "cv lists a training row twice in one fold. Use sample_weight for that."
+            )
         if usable[train].any() and usable[test].any():
             folds.append(Fold(train, np.sort(test[usable[test]])))
     if not folds:

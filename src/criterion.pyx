@@ -81,19 +81,19 @@ cdef class Criterion:
         self.scan(&order, &cut)
         return cut.gain
 
-    cdef int arrange(self, const Levels* levels, const Entry* ranking, Order* order) except -1 nogil:
+    cdef int arrange(self, const Levels* levels, const Entry* ranking, Order* new) except -1 nogil:
         """Put whole levels in another order."""
         cdef const Entry* source = levels.order.entries
         cdef Py_ssize_t i, start, size
-        order[0] = levels.order[0]
         cdef Entry* entries = <Entry*>self.arranged.reserve(sizeof(Entry) * self.node.size)
-        order.entries = entries
+        new[0] = levels.order[0]
+        new.entries = entries
         for i in range(levels.n):
             start = levels.starts[ranking[i] & POSITION]
             size = levels.starts[(ranking[i] & POSITION) + 1] - start
             memcpy(entries, source + start, sizeof(Entry) * size)
             entries += size
-        memcpy(entries, source + order.n, sizeof(Entry) * order.n_missing)
+        memcpy(entries, source + new.n, sizeof(Entry) * new.n_missing)
         return 0
 
     cdef const Entry* every_row(self, const Order* order) except NULL nogil:

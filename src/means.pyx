@@ -84,7 +84,7 @@ cdef class Means(Sums):
             reach *= 2
         node.step = reach * whole / FULL_SCALE
         for k in range(self.n_outputs):
-            node.ceiling += self.cache_amounts(node, k, value[k])
+            node.ceiling += self.fill_cache(node, k, value[k])
         node.impurity = node.ceiling / whole / self.n_outputs * node.step
         if self.formula == QUADRATIC:
             node.impurity *= node.step
@@ -114,7 +114,7 @@ cdef class Means(Sums):
         mean[0] = min(max(first + total / node.weight, low), high)
         return max(high - mean[0], mean[0] - low)
 
-    cdef double cache_amounts(self, const Node* node, Py_ssize_t output, double mean) noexcept nogil:
+    cdef double fill_cache(self, const Node* node, Py_ssize_t output, double mean) noexcept nogil:
         """Cache an output's amounts, and return its risk in their units."""
         cdef const int32_t* rows = self.rows + node.start
         cdef const double* targets = self.y + output

@@ -170,11 +170,13 @@ cdef class Partitioner:
                 if not (wanted[i] | wanted[i + 1]):
                     continue
                 if not self.columns.tags:
-                    self.partition_dense(child + i, first, stop)
+                    self.divide_dense(child + i, first, stop)
                 elif first == 0:
-                    self.partition_sparse(child + i)
+                    self.divide_sparse(child + i)
 
-    cdef int partition_dense(self, const Node* pair, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
+    cdef int divide_dense(
+        self, const Node* pair, Py_ssize_t first, Py_ssize_t stop
+    ) except -1 nogil:
         cdef Py_ssize_t column, n_left = pair[0].size, n_right = pair[1].size
         cdef Entry* right = <Entry*>self.spare.reserve(sizeof(Entry) * (n_right + 1))
         cdef Entry* entries
@@ -188,7 +190,7 @@ cdef class Partitioner:
                 memcpy(entries + n_left, right, sizeof(Entry) * n_right)
         return 0
 
-    cdef int partition_sparse(self, const Node* pair) except -1 nogil:
+    cdef int divide_sparse(self, const Node* pair) except -1 nogil:
         cdef int64_t* left_span = self.columns.spans + 2 * <Py_ssize_t>pair[0].start
         cdef int64_t* right_span = self.columns.spans + 2 * <Py_ssize_t>pair[1].start
         cdef Py_ssize_t start = left_span[0], end = left_span[1], n = end - start

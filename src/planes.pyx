@@ -124,7 +124,8 @@ cdef class Planes(Criterion):
         cdef double* moments = <double*>self.arena.reserve(sizeof(double) * (self.size + q))
         cdef double* slopes = moments + self.size
         cdef double* residuals = <double*>self.cache
-        cdef double rounding = 0
+        cdef const double* features
+        cdef double residual, rounding = 0
         self.add_up_target(node, moments)
         value[0] = means(moments)[q - 1]
         self.loss(moments)
@@ -136,9 +137,10 @@ cdef class Planes(Criterion):
                 + sqrt(fabs(products(moments, q)[j * q + j]) / node.weight)
             )
         for position in range(node.start, node.start + node.size):
-            residuals[position] -= value[0]
+            features, residual = self.features_at(position), residuals[position] - value[0]
             for j in range(q - 1):
-                residuals[position] -= slopes[j] * (self.features_at(position)[j] - means(moments)[j])
+                residual -= slopes[j] * (features[j] - means(moments)[j])
+            residuals[position] = residual
         self.add_up(NULL, node.start, node.start + node.size, moments)
         node.ceiling, node.step = self.loss(moments), 1
         # A node is pure if it lies on one plane as nearly as its numbers can.
@@ -210,7 +212,8 @@ cdef class Planes(Criterion):
             self.add_up(entries, left[k].at, right[k + 1].at, part)
             if k + 1 < n:
                 merge(left[k].moments, part, part + self.size, self.batch, self.q)
-                left[k + 1].moments, left[k + 1].loss = part + self.size, self.loss(part + self.size)
+                left[k + 1].moments = part + self.size
+                left[k + 1].loss = self.loss(part + self.size)
         for k in range(n - 1, 0, -1):
             part = sets + 2 * k * self.size
             merge(part, right[k + 1].moments, part, self.batch, self.q)

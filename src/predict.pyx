@@ -158,7 +158,12 @@ cdef int ask(
 
 
 cdef inline void descend(
-    Walker walker, Cells cells, Py_ssize_t first, Py_ssize_t n, int64_t* leaves, const floating* kind
+    Walker walker,
+    Cells cells,
+    Py_ssize_t first,
+    Py_ssize_t n,
+    int64_t* leaves,
+    const floating* kind,
 ) noexcept nogil:
     """Walk up to TILE rows a level at a time, dropping those that have reached a leaf."""
     cdef int32_t rows[TILE]

@@ -108,7 +108,8 @@ cdef class Searcher:
             return UNKNOWN
 
         # As they stand, the missing values go right; the last cut asks only "is it missing?"
-        cdef Order whole = Order(order.entries, order.n + order.n_missing, 0, order.n_zero, order.gap)
+        cdef Order whole = order[0]
+        whole.n, whole.n_missing = order.n + order.n_missing, 0
         if not allow_cuts(self.criterion, present + order.n_missing, best):
             return UNKNOWN
         cdef Cut other = best[0]

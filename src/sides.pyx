@@ -127,7 +127,7 @@ cdef class Marker:
         return 0
 
     cdef int apply_surrogates(self, const Node* node, Split* split, Py_ssize_t n) except -1 nogil:
-        cdef Py_ssize_t i, column
+        cdef Py_ssize_t i, column, n_high
         cdef Split* surrogate
         cdef const Entry* entries
         cdef Order order
@@ -148,7 +148,8 @@ cdef class Marker:
             entries = self.searcher.criterion.every_row(&order)
             low = BY_SURROGATE | (RIGHT if surrogate.flipped else LEFT)
             paint(self.side, entries, surrogate.cut, low)
-            paint(self.side, entries + surrogate.cut, order.n + order.n_zero - surrogate.cut, low ^ 1)
+            n_high = order.n + order.n_zero - surrogate.cut
+            paint(self.side, entries + surrogate.cut, n_high, low ^ 1)
         for i in range(node.start, node.start + node.size):
             self.side[i] = split.missing if self.side[i] == UNKNOWN else self.side[i] & 1
         return 0
@@ -157,8 +158,8 @@ cdef class Marker:
         """Apply and list the subset that was last found."""
         cdef const Levels* levels = &self.searcher.subsets.levels
         cdef const Entry* entries
-        cdef Py_ssize_t level
-        cdef Listed* listed = <Listed*>self.listed.reserve(sizeof(Listed) * (self.n_listed + levels.n))
+        cdef Py_ssize_t level, most = self.n_listed + levels.n
+        cdef Listed* listed = <Listed*>self.listed.reserve(sizeof(Listed) * most)
         for level in range(levels.n):
             self.question.side = self.searcher.subsets.sides[level]
             if self.question.side == UNKNOWN:

@@ -258,7 +258,8 @@ cdef class Sums(Criterion):
     cdef int enter(self, const Node* node) except -1 nogil:
         """Sum the node. A subclass that counts classes first sets `width` and `counts`."""
         Criterion.enter(self, node)
-        self.whole = <int64_t*>self.vectors.reserve((3 * sizeof(int64_t) + sizeof(Slot)) * self.width)
+        cdef size_t size = (3 * sizeof(int64_t) + sizeof(Slot)) * self.width
+        self.whole = <int64_t*>self.vectors.reserve(size)
         self.total = self.whole + self.width
         self.left = self.total + self.width
         self.counts.slots = <Slot*>(self.left + self.width)

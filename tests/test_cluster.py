@@ -13,11 +13,10 @@ distributed = pytest.importorskip("distributed")
 
 import dask.array as da  # noqa: E402
 import dask.dataframe as dd  # noqa: E402
+from problems import assert_identical_trees  # noqa: E402
 
 from fastcart.engine import partitions  # noqa: E402
 from fastcart.engine.cluster import ClusterDataset  # noqa: E402
-
-from problems import assert_identical_trees  # noqa: E402
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +36,8 @@ def client(cluster):
 def scale(client, n_workers):
     client.cluster.scale(n_workers)
     client.cluster.sync(client.cluster._correct_state)
-    client.wait_for_workers(n_workers, timeout=60)
+    if n_workers:
+        client.wait_for_workers(n_workers, timeout=60)
     assert len(client.nthreads()) == n_workers
 
 

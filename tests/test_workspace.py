@@ -9,10 +9,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from problems import assert_identical_trees
 
 from fastcart import CARTClassifier, CARTRegressor, fitting
-
-from problems import assert_identical_trees
 
 N_ROWS, N_COLUMNS = 2000, 12
 #: Enough for the rows' own state, but not for the columns too.

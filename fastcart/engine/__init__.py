@@ -23,7 +23,9 @@ class Frontier(NamedTuple):
     bounds: Floats | None
 
     def take(self, chosen: Ints) -> "Frontier":
-        return Frontier(self.nodes.take(chosen), None if self.bounds is None else self.bounds[chosen])
+        return Frontier(
+            self.nodes.take(chosen), None if self.bounds is None else self.bounds[chosen]
+        )
 
 
 class Engine(Protocol):

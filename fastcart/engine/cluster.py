@@ -53,7 +53,9 @@ class ClusterDataset:
     ) -> None:
         self.schema, self._table, self._client = table.schema, table, table.client
         workers = live_workers(self._client)
-        n_jobs = min(*workers.values(), settings.n_jobs if (settings.n_jobs or 0) > 0 else 2**16)
+        n_jobs = min(workers.values())
+        if settings.n_jobs and settings.n_jobs > 0:
+            n_jobs = min(n_jobs, settings.n_jobs)
         sent = replace(settings, n_jobs=n_jobs, cv=None, random_state=None, class_weight=None)
         self._load = _message("load", self.schema, target, sent, copies)
         self._journal: list[bytes] = []
@@ -85,7 +87,9 @@ class ClusterDataset:
     def engine(self, rules: Rules, rows: Bools | None, threads: Threads) -> "ClusterDataset":
         self._journal = [self._load]
         packed = None if rows is None else np.packbits(rows)
-        self._root: tuple[Records, Floats] = self._change("start", rules, packed, self._table.n_rows)
+        self._root: tuple[Records, Floats] = self._change(
+            "start", rules, packed, self._table.n_rows
+        )
         return self
 
     def root(self) -> tuple[Records, Floats]:
@@ -100,7 +104,9 @@ class ClusterDataset:
     def mark(self, nodes: Records, splits: Records) -> tuple[Records, list[Records]]:
         questions, listed = splits[:, None], []
         self._sides = np.zeros(-(-int(self._root[0]["size"][0]) // 8), np.uint8)
-        owned = [np.flatnonzero(np.isin(splits["feature"], share.columns)) for share in self._shares]
+        owned = [
+            np.flatnonzero(np.isin(splits["feature"], share.columns)) for share in self._shares
+        ]
         calls = [
             (share, _message("mark", nodes[own], splits[own]))
             for share, own in zip(self._shares, owned, strict=True)

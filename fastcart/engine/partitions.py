@@ -55,7 +55,7 @@ class PartitionedTable:
         return results(self.client, tasks)
 
     def _locate(self, rows: Ints) -> Iterator[tuple[Any, slice, Ints]]:
-        """Yield each partition that has some of the ascending rows: which, and their numbers in it."""
+        """Yield each partition with its span of some ascending rows, and their numbers in it."""
         edges = rows.searchsorted(self._starts)
         for index in np.flatnonzero(np.diff(edges)):
             span = slice(*edges[index : index + 2])
@@ -105,7 +105,9 @@ def map_rows(model: Model, X: Any, output: Callable[[Model, Table, int], Array])
     sample = _output(output, model, np.empty((0, X.shape[1])) if is_array else X._meta)
     shared = dask.delayed(_unpack)(dask.delayed([replace(model, sequence=None)], traverse=False))
     blocks = [
-        da.from_delayed(dask.delayed(_output)(output, shared, part), (n, *sample.shape[1:]), meta=sample)
+        da.from_delayed(
+            dask.delayed(_output)(output, shared, part), (n, *sample.shape[1:]), meta=sample
+        )
         for part, n in zip(parts, X.chunks[0] if is_array else [np.nan] * len(parts), strict=True)
     ]
     return da.concatenate(blocks)
@@ -113,7 +115,7 @@ def map_rows(model: Model, X: Any, output: Callable[[Model, Table, int], Array])
 
 def gather(*collections: Any) -> tuple[Any, ...]:
     """Compute those of the arguments that are Dask collections."""
-    return dask.compute(*collections, traverse=False)
+    return tuple(x.compute() if dask.is_dask_collection(x) else x for x in collections)
 
 
 def live_workers(client: Any) -> dict[str, int]:

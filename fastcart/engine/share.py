@@ -54,13 +54,20 @@ class Share:
         self._n_questions = 1 + rules.n_surrogates
         self._effort = target.effort
         self._cells_per_row = columns.arrays[0].size / n
-        moved, cache = np.empty(n, np.uint32), np.empty(n * target.kernel.row_bytes(target), np.uint8)
+        moved, cache = (
+            np.empty(n, np.uint32),
+            np.empty(n * target.kernel.row_bytes(target), np.uint8),
+        )
         self._kernels = []
-        for _ in range(threads.count if n * self._cells_per_row * self._effort > LEAST_EFFORT else 1):
+        for _ in range(
+            threads.count if n * self._cells_per_row * self._effort > LEAST_EFFORT else 1
+        ):
             criterion = target.kernel(target, rows, cache)
             searcher = Searcher(criterion, columns, rules, first_feature)
             partitioner = Partitioner(columns, rows, self.side, moved)
-            self._kernels.append(Kernels(criterion, searcher, Marker(searcher, self.side), partitioner))
+            self._kernels.append(
+                Kernels(criterion, searcher, Marker(searcher, self.side), partitioner)
+            )
         self.criterion = self._kernels[0].criterion
 
     def root(self) -> tuple[Records, Floats]:

@@ -1,0 +1,3 @@
+from .._types import Floats
+
+def midpoints(below: Floats, above: Floats, thresholds: Floats) -> None: ...

@@ -48,9 +48,12 @@ class Column:
 
     def as_categories(self) -> "Column":
         """Return a column of numbers with each distinct value as a label."""
-        present = self.present()
-        codes = np.full(len(present), -1, np.intp)
-        codes[present], distinct = factorize(self.values[present])
+        column = replace(self, values=np.ascontiguousarray(self.values))
+        present = column.present()
+        codes, distinct = factorize(column.values if present.all() else column.values[present])
+        if len(codes) < len(present):
+            known, codes = codes, np.full(len(present), -1, np.intp)
+            codes[present] = known
         return Column(self.name, "category", codes, labels=as_labels(distinct.tolist()))
 
 
@@ -189,6 +192,12 @@ def factorize(values: Array) -> tuple[Ints, Array]:
     """
     if values.dtype.kind in "OT":
         return _factorize_objects(values.tolist())
+    if values.dtype.kind == "f":
+        with np.errstate(invalid="ignore"):
+            whole = values.astype(np.int32)
+        if (whole == values).all():
+            codes, distinct = factorize(whole)
+            return codes, distinct.astype(values.dtype)
     if values.dtype.kind in "iub" and len(values):
         low, high = int(values.min()), int(values.max())
         if high - low <= 2 * len(values) and abs(low) < EXACT_INTEGERS:

@@ -155,7 +155,7 @@ def _encode_labels(column: Column, feature: Feature, unseen: Unseen | None) -> F
         counts = np.bincount(column.values[column.values >= 0], minlength=len(codes))
         for index in unknown[counts[unknown] > 0]:
             unseen.counts[feature.name][column.labels[index]] += int(counts[index])
-    return codes.take(column.values)
+    return codes[column.values]
 
 
 def may_be_rounded(column: Column, floats: Floats) -> bool:

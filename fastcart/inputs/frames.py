@@ -224,11 +224,11 @@ def _factorize_polars(native: Any) -> tuple[Ints, Array]:
     if native.dtype == pl.String:
         native = native.cast(pl.Categorical(pl.Categories.random()))
     # A categorical's codes index a table that other columns may share.
-    distinct = native.unique().drop_nulls()
-    shared = _physical(distinct)
-    own = np.full(shared.max(initial=0) + 2, -1)
-    own[shared] = np.arange(len(shared))
-    return own[_physical(native)], distinct.to_numpy()
+    shared = _physical(native)
+    codes, used = drop_unused(shared, int(shared.max()) + 1)
+    a_row_of = np.empty(len(used) + 1, np.intp)
+    a_row_of[codes] = np.arange(len(codes))
+    return codes, np.array(native[a_row_of[:-1]].to_list(), object)
 
 
 def _physical(native: Any) -> Ints:

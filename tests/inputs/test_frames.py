@@ -80,6 +80,12 @@ def test_categories_are_matched_by_label_and_unused_ones_dropped(repeats):
         assert_array_equal(table.column(0), [1, nan, 0] * repeats)
 
 
+@each_library
+def test_a_long_text_column_without_values(make):
+    schema = train(make({"k": ["a"]})).schema
+    assert np.isnan(match(make({"k": ["a"] + [None] * 999})[1:], schema)).all()
+
+
 def test_ordered_categories_keep_their_order():
     order, labels = ["low", "mid", "high"], ["high", None, "low"]
     ordered = pd.DataFrame({"k": pd.Categorical(labels, order, ordered=True)})

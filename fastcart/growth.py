@@ -8,7 +8,7 @@ import numpy as np
 
 from ._types import Bools, Floats, Ints, Records
 from .constraints import LeafBudget, MonotonicBounds
-from .engine import Engine, Frontier
+from .engine import Division, Engine, Frontier
 from .rules import Rules
 
 #: A quantity that misses a limit by this share of it misses only by rounding.
@@ -44,14 +44,14 @@ def grow(
         opened = is_open.nonzero()[0]
         if depth == rules.max_depth or not len(opened):
             break
-        if depth:
-            engine.partition(level.nodes, is_open)
 
-        frontier = Frontier(level.nodes, bounds.around(level.values) if bounds else None).take(
-            opened
+        limits = bounds.around(level.values)[opened] if bounds else None
+        nodes = level.nodes.take(opened)
+        division = Division(level.nodes, is_open) if depth else None
+        splits = _best_splits(
+            engine, Frontier(nodes, limits), division, rules, (seed << 32) + depth
         )
-        splits = _best_splits(engine, frontier, rules, (seed << 32) + depth)
-        nodes, chosen = frontier.nodes, _gains_enough(frontier.nodes, splits, rules).nonzero()[0]
+        chosen = _gains_enough(nodes, splits, rules).nonzero()[0]
         if not len(chosen):
             break
         if len(chosen) < len(opened):
@@ -60,11 +60,11 @@ def grow(
         if budget:
             budget.descend(opened, _gains(nodes, splits))
         level.split = opened
-        level.questions, level.listed = engine.mark(nodes, splits)
-        level = Level(*engine.divide(nodes))
-        levels.append(level)
+        level.questions, level.listed, children, values = engine.split(nodes, splits)
         if bounds:
-            bounds.descend(opened, splits["feature"], level.values)
+            bounds.descend(opened, splits["feature"], values)
+        level = Level(children, values)
+        levels.append(level)
 
     return levels, budget.best_first() if budget else None
 
@@ -79,16 +79,18 @@ def _may_split(nodes: Records, rules: Rules) -> Bools:
     return is_open
 
 
-def _best_splits(engine: Engine, frontier: Frontier, rules: Rules, seed: int) -> Records:
+def _best_splits(
+    engine: Engine, frontier: Frontier, division: Division | None, rules: Rules, seed: int
+) -> Records:
     """Search the nodes. One whose drawn features cannot split it draws twice as many."""
     n_drawn, n_features = rules.n_drawn, len(rules.directions)
     if n_drawn == n_features:
-        return engine.search(frontier, n_drawn, 0)
+        return engine.search(frontier, division, n_drawn, 0)
     rng = np.random.default_rng(seed)
-    splits = engine.search(frontier, n_drawn, int(rng.integers(2**62)))
+    splits = engine.search(frontier, division, n_drawn, int(rng.integers(2**62)))
     while n_drawn < n_features and len(stuck := np.flatnonzero(splits["gain"] < 0)):
         n_drawn *= 2
-        splits[stuck] = engine.search(frontier.take(stuck), n_drawn, int(rng.integers(2**62)))
+        splits[stuck] = engine.search(frontier.take(stuck), None, n_drawn, int(rng.integers(2**62)))
     return splits
 
 

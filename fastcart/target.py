@@ -27,12 +27,17 @@ class Target:
     n_classes: int = 0
     design: Design | None = None
 
-    @property
+    @cached_property
     def kernel(self) -> type[Criterion]:
         """The class that implements the criterion."""
         if self.n_classes:
             return TwoClasses if (self.n_classes, self.y.shape[1]) == (2, 1) else ManyClasses
         return {"absolute_error": Medians, "linear": Planes}.get(self.criterion, Means)
+
+    @property
+    def skips_zeros(self) -> bool:
+        """Whether a scan of a sparse column takes no time for the rows that it does not list."""
+        return self.kernel not in (Medians, Planes)
 
     @property
     def effort(self) -> int:

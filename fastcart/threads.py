@@ -5,8 +5,10 @@ A pool lasts for one call, because a pool that outlives a ``fork`` hangs in the 
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
+from queue import SimpleQueue
 from typing import Self, TypeVar
 
 T = TypeVar("T")
@@ -31,52 +33,64 @@ def spans(n: int, size: int) -> list[slice]:
 
 
 class Threads:
-    """Shares short tasks between the calling thread, which sees Ctrl-C, and some others."""
+    """Shares short tasks between the calling thread, which sees Ctrl-C, and some others.
+
+    A level of a small tree takes about a millisecond, so this is leaner than an executor.
+    """
 
     def __init__(self, count: int) -> None:
         self.count = count
         #: Set once a task has failed or been interrupted. Long tasks should then give up.
         self.stopped = False
-        self._pool: ThreadPoolExecutor | None = None
-        self._lock = threading.Lock()
+        self._others: list[threading.Thread] = []
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._pool is not None:
-            self._pool.shutdown()
+        self.stopped = True
+        for _thread in self._others:
+            self._jobs.put(None)
+        for thread in self._others:
+            thread.join()
 
     def map(self, work: Callable[[int, T], R], tasks: Iterable[T], most: int = 0) -> list[R]:
         """Return ``work(thread, task)`` for each task, on at most `most` threads if given."""
-        tasks = list(tasks)
-        count = min(self.count, len(tasks), most or self.count)
+        waiting = deque(enumerate(tasks))
+        n_tasks = len(waiting)
+        count = min(self.count, n_tasks, most or self.count)
         if count <= 1:
-            return [work(0, task) for task in tasks]
+            return [work(0, task) for _, task in waiting]
         results: dict[int, R] = {}
-        errors: list[BaseException] = []
-        queue = enumerate(tasks)
+        outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
 
         def drain(thread: int) -> None:
-            try:
-                while not self.stopped:
-                    with self._lock:
-                        taken = next(queue, None)
-                    if taken is None:
-                        return
-                    results[taken[0]] = work(thread, taken[1])
-            except BaseException as error:
-                errors.append(error)
-                self.stopped = True
+            while not self.stopped:
+                try:
+                    index, task = waiting.popleft()
+                except IndexError:
+                    return
+                try:
+                    results[index] = work(thread, task)
+                    outcomes.put(None)
+                except BaseException as error:
+                    outcomes.put(error)
+                    self.stopped = True
 
-        self._pool = self._pool or ThreadPoolExecutor(self.count - 1, "fastcart")
-        try:
-            others = [self._pool.submit(drain, thread) for thread in range(1, count)]
-            drain(0)
-            wait(others)
-        except BaseException:
-            self.stopped = True
-            raise
-        if errors:
-            raise errors[0]
-        return [results[index] for index in range(len(tasks))]
+        while len(self._others) < count - 1:
+            other = threading.Thread(target=self._serve, name="fastcart", daemon=True)
+            other.start()
+            self._others.append(other)
+        for thread in range(1, count):
+            self._jobs.put(partial(drain, thread))
+        drain(0)
+        for _ in range(n_tasks):  # a thread that wakes too late for any task is not waited for
+            if (error := outcomes.get()) is not None:
+                raise error
+        return [results[index] for index in range(n_tasks)]
+
+    def _serve(self) -> None:
+        while (job := self._jobs.get()) is not None:
+            job()
+            del job  # it refers to the arrays of a finished step

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from .common cimport MISSING, TIED, Entry, Node, Order, prefetch
+from .common cimport MISSING, TIED, Entry, Node, Order, all_tied, prefetch
 
 
 cdef class Columns:
@@ -31,20 +31,16 @@ cdef inline Walk walk_columns(
 
 
 cdef inline bint is_constant(const Entry* entries, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t i, done = 1
-    cdef Entry shared = TIED
     if entries[0] & TIED:
         return True
     if not entries[n - 1] & TIED:
         return n == 1
-    while done + 32 <= n and shared:
-        for i in range(32):
-            shared &= entries[done + i]
-        done += 32
-    if shared:
-        for i in range(done, n):
-            shared &= entries[i]
-    return shared != 0
+    # From the end, because the rare values of a mostly constant column are usually the high ones.
+    while n > 33:
+        n -= 32
+        if not all_tied(entries + n, 32):
+            return False
+    return all_tied(entries + 1, n - 1)
 
 
 cdef inline bint next_order(Columns columns, Walk* walk, Order* order) noexcept nogil:

@@ -9,7 +9,8 @@
 # risk      a node's impurity times its weight. A split's gain is the risk that it removes.
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 ctypedef uint32_t Entry
 
@@ -85,3 +86,12 @@ cdef struct Levels:
 cdef inline void* address(cnp.ndarray array) noexcept:
     """The data of a C-contiguous array, or NULL for None."""
     return NULL if array is None else cnp.PyArray_DATA(array)
+
+
+cdef inline bint all_tied(const Entry* entries, Py_ssize_t n) noexcept nogil:
+    cdef uint64_t pair, shared = entries[n - 1] * 0x100000001ull
+    cdef Py_ssize_t i
+    for i in range(n >> 1):
+        memcpy(&pair, entries + 2 * i, sizeof(pair))
+        shared &= pair
+    return (shared & (shared >> 32) & TIED) != 0

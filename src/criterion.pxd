@@ -44,9 +44,11 @@ cdef class Criterion:
     cdef int enter(self, const Node* node) except -1 nogil
     cdef int scan(self, const Order* order, Cut* best) except -1 nogil
     cdef int rank_levels(self, const Levels* levels, double* keys) except -1 nogil
+    cdef int scan_levels(
+        self, const Levels* levels, const Entry* ranking, Cut* best
+    ) except -1 nogil
     cdef int tally_levels(self, const Levels* levels) except -1 nogil
     cdef double subset_gain(self, const Levels* levels, uint32_t subset) except? -2 nogil
-    cdef int arrange(self, const Levels* levels, const Entry* ranking, Order* new) except -1 nogil
     cdef const Entry* every_row(self, const Order* order) except NULL nogil
 
 

@@ -59,6 +59,23 @@ cdef class Criterion:
         """Give each level a key, such that good subsets are cuts in the order of the keys."""
         return 0
 
+    cdef int scan_levels(
+        self, const Levels* levels, const Entry* ranking, Cut* best
+    ) except -1 nogil:
+        """Do as `scan`, with whole levels in this order."""
+        cdef const Entry* source = levels.order.entries
+        cdef Entry* entries = <Entry*>self.arranged.reserve(sizeof(Entry) * self.node.size)
+        cdef Order order = levels.order[0]
+        cdef Py_ssize_t i, start, size
+        order.entries = entries
+        for i in range(levels.n):
+            start = levels.starts[ranking[i] & POSITION]
+            size = levels.starts[(ranking[i] & POSITION) + 1] - start
+            memcpy(entries, source + start, sizeof(Entry) * size)
+            entries += size
+        memcpy(entries, source + order.n, sizeof(Entry) * order.n_missing)
+        return self.scan(&order, best)
+
     cdef int tally_levels(self, const Levels* levels) except -1 nogil:
         """Prepare for calls of `subset_gain`."""
         return 0
@@ -66,7 +83,6 @@ cdef class Criterion:
     cdef double subset_gain(self, const Levels* levels, uint32_t subset) except? -2 nogil:
         """Return the gain of sending these levels left, or -1 if the limits forbid it."""
         cdef Entry ranking[32]
-        cdef Order order
         cdef Py_ssize_t level, n_rows = 0, low = 0, high = levels.n
         for level in range(levels.n):
             if has_level(subset, level):
@@ -77,24 +93,8 @@ cdef class Criterion:
                 high -= 1
                 ranking[high] = level
         cdef Cut cut = Cut(gain=-1, bar=-1 - self.node.ceiling, at=0, first=n_rows, last=n_rows)
-        self.arrange(levels, ranking, &order)
-        self.scan(&order, &cut)
+        self.scan_levels(levels, ranking, &cut)
         return cut.gain
-
-    cdef int arrange(self, const Levels* levels, const Entry* ranking, Order* new) except -1 nogil:
-        """Put whole levels in another order."""
-        cdef const Entry* source = levels.order.entries
-        cdef Py_ssize_t i, start, size
-        cdef Entry* entries = <Entry*>self.arranged.reserve(sizeof(Entry) * self.node.size)
-        new[0] = levels.order[0]
-        new.entries = entries
-        for i in range(levels.n):
-            start = levels.starts[ranking[i] & POSITION]
-            size = levels.starts[(ranking[i] & POSITION) + 1] - start
-            memcpy(entries, source + start, sizeof(Entry) * size)
-            entries += size
-        memcpy(entries, source + new.n, sizeof(Entry) * new.n_missing)
-        return 0
 
     cdef const Entry* every_row(self, const Order* order) except NULL nogil:
         """Return the order's n + n_zero entries, with a sparse column's zeros spelt out."""

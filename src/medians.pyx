@@ -40,11 +40,9 @@ cdef struct Pile:
     Py_ssize_t finger
     Pair below  # the rows that rank below the finger
 
-cdef struct Side:  # what a cut leaves on its two sides, summed over outputs
-    double risk
-    double left_median
+cdef struct Known:  # about one cut, before the last sweep
+    double gain  # all but the last output's risk on the left
     double right_median
-    double lighter_share
 
 
 cdef inline void bump(Pair* sums, Pair pair, int64_t sign) noexcept nogil:
@@ -104,7 +102,9 @@ cdef class Medians(Criterion):
     """Caches a `Ranked` per output and row."""
 
     cdef const double* y
-    cdef Pile pile  # empty between scans
+    cdef Pile pile  # an empty one, once its cells are cleared
+    cdef size_t pile_bytes
+    cdef int64_t scanned_weight
     cdef Scratch cells
     cdef Scratch work
 
@@ -172,7 +172,7 @@ cdef class Medians(Criterion):
     cdef int enter(self, const Node* node) except -1 nogil:
         Criterion.enter(self, node)
         cdef size_t size = sizeof(Pair) * (node.size + node.size // (FAN - 1) + 2 * MAX_TIERS)
-        cdef Pair* cells = <Pair*>memset(self.cells.reserve(size), 0, size)
+        cdef Pair* cells = <Pair*>self.cells.reserve(size)
         cdef Py_ssize_t width = node.size
         memset(&self.pile, 0, sizeof(Pile))
         while width:
@@ -180,69 +180,82 @@ cdef class Medians(Criterion):
             self.pile.n_tiers += 1
             cells += width + 1
             width >>= FAN_BITS
+        self.pile_bytes = <char*>cells - <char*>self.cells.data
         self.noise = self.tie * node.ceiling + 4.0 * node.size * self.n_outputs
         return 0
 
     cdef int scan(self, const Order* order, Cut* best) except -1 nogil:
         cdef const Entry* entries = self.every_row(order)
-        cdef Py_ssize_t k, at, n = order.n + order.n_zero
-        cdef Side* sides = <Side*>memset(self.work.reserve(sizeof(Side) * n), 0, sizeof(Side) * n)
-        cdef double unsplit = 0, step = self.node.step
+        cdef Py_ssize_t k, n = order.n + order.n_zero
+        cdef size_t size = sizeof(Known) * n
+        cdef Known* known = <Known*>memset(self.work.reserve(size), 0, size)
+        cdef double unsplit = 0
         for k in range(self.n_outputs):
-            unsplit += self.sweep(self.cached(k), entries, n, best, sides)
-        for at in range(best.first, best.last + 1):
-            if entries[at] & TIED or unsplit - sides[at].risk <= best.bar:
-                continue
-            if is_heavy_enough(self, sides[at].lighter_share) and (
-                not self.direction
-                or is_monotonic(
-                    self,
-                    sides[at].left_median * step,
-                    sides[at].right_median * step,
-                    self.tie * self.node.impurity,
-                )
-            ):
-                accept(self, best, unsplit - sides[at].risk, at)
+            unsplit += self.sweep_right_sides(k, entries, n, best, known)
+        for k in range(self.n_outputs):
+            self.sweep_left_sides(k, entries, unsplit, best, known)
         return 0
 
-    cdef double sweep(
-        self, const Ranked* rows, const Entry* entries, Py_ssize_t n, const Cut* cuts, Side* sides
-    ) noexcept nogil:
-        """Add one output's risks to `sides`, and return its risk before the cut.
+    cdef inline Pile empty_pile(self) noexcept nogil:
+        memset(self.cells.data, 0, self.pile_bytes)
+        return self.pile
 
-        Filling the pile in order passes through every left side, and emptying it in the same
-        order through every right side.
-        """
-        cdef Pile pile = self.pile
+    cdef double sweep_right_sides(
+        self, Py_ssize_t output, const Entry* entries, Py_ssize_t n, const Cut* cuts, Known* known
+    ) noexcept nogil:
+        """Take each cut's risk on the right from its gain. Return the risk of all the rows."""
+        cdef const Ranked* rows = self.cached(output)
+        cdef Pile pile = self.empty_pile()
         cdef Py_ssize_t at
-        cdef int64_t weight
-        cdef double unsplit, unit = 1 / (FULL_SCALE if self.weights else self.node.size)
-        for at in range(n):
-            if cuts.first <= at <= cuts.last and not entries[at] & TIED:
-                sides[at].risk += risk_of(&pile)
-                if self.direction:
-                    sides[at].left_median = median_of(&pile)
+        for at in range(n - 1, -1, -1):
             put(&pile, rows + (entries[at] & POSITION), 1)
-        unsplit, weight = risk_of(&pile), pile.total.weight
-        for at in range(n):
             if cuts.first <= at <= cuts.last and not entries[at] & TIED:
-                sides[at].risk += risk_of(&pile)
-                sides[at].lighter_share = min(pile.total.weight, weight - pile.total.weight) * unit
+                known[at].gain -= risk_of(&pile)
                 if self.direction:
-                    sides[at].right_median = median_of(&pile)
-            put(&pile, rows + (entries[at] & POSITION), -1)
-        return unsplit
+                    known[at].right_median = median_of(&pile)
+        self.scanned_weight = pile.total.weight
+        return risk_of(&pile)
+
+    cdef void sweep_left_sides(
+        self, Py_ssize_t output, const Entry* entries, double unsplit, Cut* best, Known* known
+    ) noexcept nogil:
+        """Take off the risks on the left too, and accept cuts if this is the last output."""
+        cdef const Ranked* rows = self.cached(output)
+        cdef Pile pile = self.empty_pile()
+        cdef Py_ssize_t at
+        cdef double risk = 0, gain
+        for at in range(1, best.last + 1):
+            put(&pile, rows + (entries[at - 1] & POSITION), 1)
+            if at < best.first or entries[at] & TIED:
+                continue
+            if output + 1 < self.n_outputs:
+                known[at].gain -= risk_of(&pile)
+            elif unsplit + known[at].gain - risk > best.bar:  # a side's risk only grows
+                risk = risk_of(&pile)
+                gain = unsplit + known[at].gain - risk
+                if gain > best.bar and self.keeps_limits(pile, known[at].right_median):
+                    accept(self, best, gain, at)
+
+    cdef bint keeps_limits(self, Pile left, double right_median) noexcept nogil:
+        cdef double lighter = min(left.total.weight, self.scanned_weight - left.total.weight)
+        cdef double step = self.node.step, slack = self.tie * self.node.impurity
+        if not is_heavy_enough(self, lighter / (FULL_SCALE if self.weights else self.node.size)):
+            return False
+        return not self.direction or is_monotonic(
+            self, median_of(&left) * step, right_median * step, slack
+        )
 
     cdef int rank_levels(self, const Levels* levels, double* keys) except -1 nogil:
         """Rank by the sum of the outputs' medians."""
         cdef Py_ssize_t level, k, i
         cdef const Entry* entries = levels.order.entries
+        cdef Pile pile = self.empty_pile()
         for level in range(levels.n):
             keys[level] = 0
             for k in range(self.n_outputs):
                 for i in range(levels.starts[level], levels.starts[level + 1]):
-                    put(&self.pile, self.cached(k) + (entries[i] & POSITION), 1)
-                keys[level] += median_of(&self.pile)
+                    put(&pile, self.cached(k) + (entries[i] & POSITION), 1)
+                keys[level] += median_of(&pile)
                 for i in range(levels.starts[level], levels.starts[level + 1]):
-                    put(&self.pile, self.cached(k) + (entries[i] & POSITION), -1)
+                    put(&pile, self.cached(k) + (entries[i] & POSITION), -1)
         return 0

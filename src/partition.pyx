@@ -36,29 +36,53 @@ cdef inline void send(Sides* sides, Entry entry, Entry moved, Entry middle) noex
     sides.right_tie |= TIED & ~to_left
 
 
-cdef inline void send_block(
-    Sides* sides, const Entry* entries, Py_ssize_t n, const uint32_t* moved, Entry middle
+cdef inline bint send_alike(
+    Sides* sides,
+    const Entry* entries,
+    Py_ssize_t n,
+    const uint32_t* moved,
+    Entry middle,
+    Entry flags,
 ) noexcept nogil:
-    cdef uint64_t pair, flags = entries[n - 1]
+    """Send entries that all have these flags, keeping them. Return whether the last went left."""
     cdef Entry position
     cdef Py_ssize_t i, to_left = 0, n_left = 0
-    for i in range(n >> 1):
-        memcpy(&pair, entries + 2 * i, sizeof(pair))
-        flags |= pair
-    if (flags | flags >> 32) & (TIED | MISSING):
-        for i in range(n):
-            send(sides, entries[i], moved[entries[i] & POSITION], middle)
-        return
-    # Distinct values have no flags to carry.
     for i in range(n):
-        position = moved[entries[i]]
+        position = moved[entries[i] ^ flags]
         to_left = -<Py_ssize_t>(position < middle)
-        sides.left[n_left] = position
-        sides.right[i - n_left] = position
+        sides.left[n_left] = position | flags
+        sides.right[i - n_left] = position | flags
         n_left -= to_left
     sides.left += n_left
     sides.right += n - n_left
-    sides.left_tie, sides.right_tie = TIED & to_left, TIED & ~to_left
+    return to_left & 1
+
+
+cdef inline void send_block(
+    Sides* sides, const Entry* entries, Py_ssize_t n, const uint32_t* moved, Entry middle
+) noexcept nogil:
+    """Most blocks are all distinct or all one value, and need no tracking of ties."""
+    cdef Entry flags = entries[n - 1] & ~POSITION
+    cdef uint64_t pair, differences = 0, expected = (<uint64_t>flags) << 32 | flags
+    cdef Sides before = sides[0]
+    cdef Py_ssize_t i
+    for i in range(n >> 1):
+        memcpy(&pair, entries + 2 * i, sizeof(pair))
+        differences |= pair ^ expected
+    if (differences | differences >> 32) & ~POSITION or flags == MISSING:
+        for i in range(n):
+            send(sides, entries[i], moved[entries[i] & POSITION], middle)
+    elif not flags:
+        sides.left_tie = TIED * send_alike(sides, entries, n, moved, middle, 0)
+        sides.right_tie = sides.left_tie ^ TIED
+    else:
+        send_alike(sides, entries, n, moved, middle, flags)
+        if not sides.left_tie and sides.left != before.left:
+            before.left[0] ^= TIED
+            sides.left_tie = TIED
+        if not sides.right_tie and sides.right != before.right:
+            before.right[0] ^= TIED
+            sides.right_tie = TIED
 
 
 cdef inline Py_ssize_t separate(
@@ -160,7 +184,7 @@ cdef class Partitioner:
     def partition(self, cnp.ndarray children, is_open, Py_ssize_t first, Py_ssize_t stop):
         """Divide columns first:stop between each pair of children of which one is open.
 
-        Sparse columns are divided all together, by the call whose `first` is zero.
+        Sparse columns are always divided all together.
         """
         cdef const Node* child = <const Node*>address(children)
         cdef const uint8_t* wanted = <const uint8_t*>address(is_open)
@@ -171,7 +195,7 @@ cdef class Partitioner:
                     continue
                 if not self.columns.tags:
                     self.divide_dense(child + i, first, stop)
-                elif first == 0:
+                else:
                     self.divide_sparse(child + i)
 
     cdef int divide_dense(

@@ -2,10 +2,13 @@
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
-from .common cimport LEFT, POSITION, RIGHT, TIED, Entry, Order
+from .common cimport LEFT, POSITION, RIGHT, TIED, Entry, Order, all_tied
 from .criterion cimport Criterion, Cut, accept, has_level
 from .scratch cimport Scratch
 from .sort cimport argsort
+
+cdef enum:
+    RUN = 16  # entries that are passed over together if no level starts among them
 
 
 cdef class Subsets:
@@ -18,10 +21,14 @@ cdef class Subsets:
 
     cdef int find_levels(self, const Order* order) except -1 nogil:
         cdef int32_t* starts = <int32_t*>self.starts.reserve(5 * (order.n + 1))
-        cdef Py_ssize_t i, n = 0
-        for i in range(order.n):
-            starts[n] = i
-            n += not order.entries[i] & TIED
+        cdef const Entry* entries = order.entries
+        cdef Py_ssize_t i, done = 0, n = 0, size = order.n
+        while done < size:
+            if done + RUN > size or not all_tied(entries + done, RUN):
+                for i in range(done, min(done + RUN, size)):
+                    starts[n] = i
+                    n += not entries[i] & TIED
+            done += RUN
         starts[n] = order.n
         self.levels.order, self.levels.starts, self.levels.n = order, starts, n
         self.sides = <uint8_t*>(starts + n + 1)
@@ -64,11 +71,9 @@ cdef class Subsets:
         cdef Py_ssize_t i, level, n_left = 0, n = self.levels.n
         cdef double* keys = <double*>self.work.reserve((3 * sizeof(double) + sizeof(Entry)) * n)
         cdef Entry* ranking = <Entry*>(keys + 3 * n)
-        cdef Order order
         self.criterion.rank_levels(&self.levels, keys)
         argsort(keys, n, ranking, <uint64_t*>(keys + n))
-        self.criterion.arrange(&self.levels, ranking, &order)
-        self.criterion.scan(&order, best)
+        self.criterion.scan_levels(&self.levels, ranking, best)
         for i in range(n):
             level = ranking[i] & POSITION
             self.sides[level] = LEFT if n_left < best.at else RIGHT

@@ -4,7 +4,7 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from .common cimport AHEAD, POSITION, TIED, UNCACHED, Entry, Levels, Node, Order, prefetch
+from .common cimport AHEAD, POSITION, TIED, UNCACHED, Entry, Levels, Node, Order, all_tied, prefetch
 from .criterion cimport Criterion, Cut, accept, has_level, is_heavy_enough, is_monotonic, margin
 from .scratch cimport Scratch
 from .tallies cimport (
@@ -69,8 +69,8 @@ cdef inline void start(Sums self, Tally* tally) noexcept nogil:
         tally.n_outputs, tally.left, tally.total = self.n_outputs, self.left, self.total
     else:
         for k in range(1, self.width):
-            tally.slots[k].left_term = tally.slots[k].right_term = 0
-            count_slot(tally, tally.slots + k, self.left[k], self.total[k] - self.left[k])
+            tally.slots[k] = Slot(0, self.total[k], 0, 0)
+            count_slot(tally, tally.slots + k, self.left[k])
             terms += term(tally, self.total[k])
         if self.formula == QUADRATIC:
             tally.unsplit = <double>terms / self.total[0]
@@ -102,8 +102,9 @@ cdef inline double allowed_gain(Sums self, const Tally* tally) noexcept nogil:
     return found if found > 0 else 0 if found > -1e299 else -1
 
 
-cdef inline void offer(Sums self, const Tally* tally, Py_ssize_t at, Cut* best) noexcept nogil:
-    cdef double found = allowed_gain(self, tally)
+cdef void offer(Sums self, Tally tally, Py_ssize_t at, Cut* best) noexcept nogil:
+    """Takes a copy of the tally, so that the caller's can stay in registers."""
+    cdef double found = allowed_gain(self, &tally)
     if found > best.bar and found >= 0:
         accept(self, best, found, at)
 
@@ -112,20 +113,17 @@ cdef inline void try_each(
     Sums self, Tally* tally, const Entry* entries, Py_ssize_t at, Py_ssize_t stop, Cut* best
 ) noexcept nogil:
     """Try the cut before each of entries[at:stop], and add it to the left."""
-    cdef double needed = hurdle(tally, best.bar), left = tally.sums.weight
-    cdef bint promising
+    cdef Tally running = tally[0]
+    cdef double needed = hurdle(&running, best.bar), left = running.sums.weight
     cdef Entry entry
     while at < stop:
         entry = entries[at]
-        if Tally is Outputs or Tally is Counts:
-            promising = not entry & TIED and may_clear(tally, needed, left)
-        else:
-            promising = may_clear(tally, needed, left) and not entry & TIED
-        if promising:
-            offer(self, tally, at, best)
-            needed = hurdle(tally, best.bar)
-        add(tally, entry & POSITION)
+        if not entry & TIED and may_clear(&running, needed, left):
+            offer(self, running, at, best)
+            needed = hurdle(&running, best.bar)
+        add(&running, entry & POSITION)
         at, left = at + 1, left + 1
+    tally[0] = running
 
 
 cdef inline double add_block(
@@ -134,7 +132,7 @@ cdef inline double add_block(
     """Add a block of rows, and bound the cuts before each of them."""
     cdef Running before = tally.sums
     cdef int64_t amount, travel = 0
-    cdef Entry shared = TIED
+    cdef bint is_one_value = True
     cdef Py_ssize_t i
     for _ in range(size // GROUP):
         if Scalar is not Flags:
@@ -147,11 +145,9 @@ cdef inline double add_block(
             amount = tally.sums.amount - amount
             if Scalar is not Flags:
                 travel += amount ^ (amount >> 63)  # the size of the amount, less at most one
-        if shared:
-            for i in range(GROUP):
-                shared &= entries[i]
+        is_one_value = is_one_value and all_tied(entries, GROUP)
         entries += GROUP
-    if shared:
+    if is_one_value:
         return -1e300
     travel += tally.sums.amount - before.amount if Scalar is Flags else size
     # The contrast goes from one end's value to the other's in steps whose sizes add up to at
@@ -209,19 +205,15 @@ cdef inline int sweep(
     Sums self, Tally* tally, const Entry* entries, Py_ssize_t at, Py_ssize_t stop, Cut* best
 ) except -1 nogil:
     """Try the permitted cuts from at to stop, where cut c falls before entries[c]."""
-    cdef Tally running
-    start(self, &running)
+    start(self, tally)
     while at < stop and at < best.first:
-        add(&running, entries[at] & POSITION)
+        add(tally, entries[at] & POSITION)
         at += 1
     stop = min(stop, best.last + 1)
     if Tally is Flags or Tally is Amounts or Tally is Pairs:
         if stop - at >= FEW_ROWS:
-            tally[0] = running
             at = try_blocks(self, tally, entries, at, stop, best)
-            running = tally[0]
-    try_each(self, &running, entries, at, stop, best)
-    tally[0] = running
+    try_each(self, tally, entries, at, stop, best)
     return 0
 
 
@@ -231,7 +223,7 @@ cdef int scan_with(Sums self, Tally* tally, const Order* order, Cut* best) excep
     if gap:
         sweep(self, tally, order.entries, 0, gap, best)
         if best.first <= gap <= best.last:
-            offer(self, tally, gap, best)
+            offer(self, tally[0], gap, best)
     if order.n_zero:
         # The zeros are never visited: the left side is all but the rows after them.
         memcpy(self.left, self.total, sizeof(int64_t) * self.width)
@@ -241,9 +233,24 @@ cdef int scan_with(Sums self, Tally* tally, const Order* order, Cut* best) excep
     )
 
 
-cdef inline double gain_of_left(Sums self, Tally* tally) noexcept nogil:
-    start(self, tally)
-    return allowed_gain(self, tally)
+cdef inline void move_level(Sums self, Py_ssize_t level, int64_t sign) noexcept nogil:
+    cdef Py_ssize_t k, width = self.width
+    for k in range(width):
+        self.left[k] += sign * self.by_level[level * width + k]
+
+
+cdef inline double gain_of_left(Sums self) noexcept nogil:
+    cdef Pairs scalar
+    cdef Outputs outputs
+    cdef Counts counts
+    if self.storage == COUNTS:
+        start(self, &counts)
+        return allowed_gain(self, &counts)
+    if self.storage == OUTPUTS:
+        start(self, &outputs)
+        return allowed_gain(self, &outputs)
+    start(self, &scalar)
+    return allowed_gain(self, &scalar)
 
 
 cdef class Sums(Criterion):
@@ -294,25 +301,28 @@ cdef class Sums(Criterion):
         self, const Entry* entries, Py_ssize_t n, int sign, int64_t* sums
     ) noexcept nogil:
         """Add (or subtract) rows to a vector. Without `entries`, they are the node's."""
-        cdef Py_ssize_t i, k, position, start = self.node.start
-        cdef int64_t weight = 1, total_weight = 0, amount = 0
+        cdef Py_ssize_t i, k, position, start = self.node.start, outputs = self.n_outputs
+        cdef int64_t weight, total_weight = n, amount = 0
         cdef const int64_t* cells = <const int64_t*>self.cache
-        cdef Storage storage = self.storage
-        for i in range(n):
-            position = entries[i] & POSITION if entries else start + i
-            if storage == FLAGS:
-                amount += (<const uint8_t*>cells)[position]
-            elif storage == AMOUNTS:
-                amount += cells[position]
-            elif storage == COUNTS:
-                weight = self.counts.weights[position] if self.counts.weights else 1
-                for k in range(self.n_outputs):
-                    sums[self.counts.rows[position * self.n_outputs + k]] += sign * weight
-            else:
-                weight = cells[position * self.width]
-                for k in range(1, self.width):
-                    sums[k] += sign * cells[position * self.width + k]
-            total_weight += weight
+        if self.storage == FLAGS:
+            for i in range(n):
+                amount += (<const uint8_t*>cells)[entries[i] & POSITION if entries else start + i]
+        elif self.storage == AMOUNTS:
+            for i in range(n):
+                amount += cells[entries[i] & POSITION if entries else start + i]
+        else:
+            total_weight = 0
+            for i in range(n):
+                position = entries[i] & POSITION if entries else start + i
+                if self.storage == COUNTS:
+                    weight = self.counts.weights[position] if self.counts.weights else 1
+                    for k in range(outputs):
+                        sums[self.counts.rows[position * outputs + k]] += sign * weight
+                else:
+                    weight = cells[position * (outputs + 1)]
+                    for k in range(1, outputs + 1):
+                        sums[k] += sign * cells[position * (outputs + 1) + k]
+                total_weight += weight
         sums[0] += sign * total_weight
         sums[1] += sign * amount
 
@@ -331,24 +341,30 @@ cdef class Sums(Criterion):
         return 0
 
     cdef double subset_gain(self, const Levels* levels, uint32_t subset) except? -2 nogil:
-        cdef Py_ssize_t k, level = 0
+        cdef Py_ssize_t level = 0
         cdef uint32_t changed = subset ^ self.subset
-        cdef int sign
-        cdef Pairs scalar
-        cdef Outputs outputs
-        cdef Counts counts
         while changed >> level:
             if has_level(changed, level):
-                sign = 1 if has_level(subset, level) else -1
-                for k in range(self.width):
-                    self.left[k] += sign * self.by_level[level * self.width + k]
+                move_level(self, level, 1 if has_level(subset, level) else -1)
             level += 1
         self.subset = subset
-        if self.storage == COUNTS:
-            return gain_of_left(self, &counts)
-        if self.storage == OUTPUTS:
-            return gain_of_left(self, &outputs)
-        return gain_of_left(self, &scalar)
+        return gain_of_left(self)
+
+    cdef int scan_levels(
+        self, const Levels* levels, const Entry* ranking, Cut* best
+    ) except -1 nogil:
+        """Move whole levels, whose sums `rank_levels` has found."""
+        cdef Py_ssize_t i, level, at = 0
+        cdef double found
+        for i in range(levels.n - 1):
+            level = ranking[i] & POSITION
+            move_level(self, level, 1)
+            at += levels.starts[level + 1] - levels.starts[level]
+            if best.first <= at <= best.last:
+                found = gain_of_left(self)
+                if found > best.bar and found >= 0:
+                    accept(self, best, found, at)
+        return 0
 
     cdef int rank_levels(self, const Levels* levels, double* keys) except -1 nogil:
         cdef Py_ssize_t level

@@ -45,8 +45,8 @@ cdef struct Outputs:  # a weight and several numbers
 
 cdef struct Slot:
     int64_t left
-    int64_t right
-    int64_t left_term
+    int64_t total
+    int64_t left_term  # the two terms are kept only where there is no table of them
     int64_t right_term
 
 # A class per output. The gain needs only the sum over classes of a term, count**2 or
@@ -85,11 +85,18 @@ cdef inline int64_t term(const Counts* tally, int64_t count) noexcept nogil:
     return <int64_t>(x * log(x / tally.sums.total_weight) * tally.scale) if count else 0
 
 
-cdef inline void count_slot(Counts* tally, Slot* slot, int64_t left, int64_t right) noexcept nogil:
-    cdef int64_t left_term = term(tally, left), right_term = term(tally, right)
+cdef inline void count_slot(Counts* tally, Slot* slot, int64_t left) noexcept nogil:
+    cdef int64_t left_term = term(tally, left), right_term = term(tally, slot.total - left)
     tally.left_terms += left_term - slot.left_term
     tally.right_terms += right_term - slot.right_term
-    slot.left, slot.right, slot.left_term, slot.right_term = left, right, left_term, right_term
+    slot.left, slot.left_term, slot.right_term = left, left_term, right_term
+
+
+cdef inline void count_one(Counts* tally, Slot* slot) noexcept nogil:
+    cdef int64_t left = slot.left, right = slot.total - left
+    slot.left = left + 1
+    tally.left_terms += tally.terms[left + 1] - tally.terms[left]
+    tally.right_terms += tally.terms[right - 1] - tally.terms[right]
 
 
 cdef inline void add(Tally* tally, Py_ssize_t position) noexcept nogil:
@@ -107,12 +114,16 @@ cdef inline void add(Tally* tally, Py_ssize_t position) noexcept nogil:
         weight = tally.rows[position]
         for k in range(1, tally.n_outputs + 1):
             tally.left[k] += tally.rows[position + k]
-    else:
-        if tally.weights:
-            weight = tally.weights[position]
+    elif tally.weights:
+        weight = tally.weights[position]
         for k in range(tally.n_outputs):
             slot = tally.slots + tally.rows[position * tally.n_outputs + k]
-            count_slot(tally, slot, slot.left + weight, slot.right - weight)
+            count_slot(tally, slot, slot.left + weight)
+    elif tally.n_outputs == 1:
+        count_one(tally, tally.slots + tally.rows[position])
+    else:
+        for k in range(tally.n_outputs):
+            count_one(tally, tally.slots + tally.rows[position * tally.n_outputs + k])
     tally.sums.weight += weight
 
 
@@ -178,7 +189,7 @@ cdef inline double hurdle(const Tally* tally, double bar) noexcept nogil:
     """
     cdef double weight = tally.sums.total_weight, amount = tally.sums.total_amount
     if Tally is Outputs:
-        return bar
+        return bar * weight if tally.sums.formula == QUADRATIC else bar
     elif Tally is Counts:
         return bar * tally.scale + tally.unsplit if tally.sums.formula == QUADRATIC else bar
     else:
@@ -194,18 +205,21 @@ cdef inline bint may_clear(const Tally* tally, double hurdle, double left) noexc
 
     `left` counts the rows to the left, which spares unweighted tallies a conversion.
     """
-    cdef double gap, right, whole = tally.sums.total_weight
+    cdef double gap, right, squares = 0, whole = tally.sums.total_weight
+    cdef Py_ssize_t k
     if Tally is Flags or Tally is Amounts:
         gap = tally.sums.amount * whole - tally.sums.total_amount * left
         return gap * gap >= hurdle * (left * (whole - left))
-    elif Tally is Outputs:
-        return gain(tally) > hurdle
     else:
         left, right = tally.sums.weight, tally.sums.total_weight - tally.sums.weight
         if Tally is Pairs:
-            gap = contrast(&tally.sums, tally.sums.amount, tally.sums.total_amount)
-            return gap * gap >= hurdle * left * right
-        elif tally.sums.formula == QUADRATIC:
-            return tally.left_terms * right + tally.right_terms * left >= hurdle * left * right
-        else:
+            squares = contrast(&tally.sums, tally.sums.amount, tally.sums.total_amount) ** 2
+        elif tally.sums.formula != QUADRATIC:
             return gain(tally) > hurdle
+        elif Tally is Outputs:
+            for k in range(1, tally.n_outputs + 1):
+                gap = tally.left[k] * right - (tally.total[k] - tally.left[k]) * left
+                squares += gap * gap
+        else:
+            squares = tally.left_terms * right + tally.right_terms * left
+        return squares >= hurdle * left * right

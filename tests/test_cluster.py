@@ -99,7 +99,7 @@ def test_arrays_with_any_chunks(client, rng):
     assert_array_equal(model.predict_proba(chunked).compute(), model.predict_proba(X))
 
 
-@pytest.mark.parametrize(("method", "call"), [("search", 3), ("divide", 8), ("engine", 0)])
+@pytest.mark.parametrize(("method", "call"), [("search", 3), ("split", 8), ("engine", 0)])
 def test_a_worker_that_dies_is_replaced(client, frame, monkeypatch, caplog, method, call):
     scale(client, 2)
     table = frame.drop(columns=["label", "weight"])

@@ -28,23 +28,40 @@ class Frontier(NamedTuple):
         )
 
 
+class Division(NamedTuple):
+    """The children of the last splits. The open ones are the new frontier."""
+
+    children: Records
+    is_open: Bools
+
+
+class Outcome(NamedTuple):
+    """What came of splitting some nodes."""
+
+    #: For each node, its split and then any surrogates; and the levels that those list.
+    questions: Records
+    listed: list[Records]
+    #: Two for each node.
+    children: Records
+    values: Floats
+
+
 class Engine(Protocol):
-    """The sorted columns of the rows of one tree. Each level calls these methods in order."""
+    """The sorted columns of the rows of one tree."""
 
     def root(self) -> tuple[Records, Floats]:
         """Return the root, and its value, as arrays of length one."""
 
-    def search(self, frontier: Frontier, n_drawn: int, seed: int) -> Records:
-        """Return each node's best split on `n_drawn` random features."""
+    def search(
+        self, frontier: Frontier, division: Division | None, n_drawn: int, seed: int
+    ) -> Records:
+        """Return each node's best split on `n_drawn` random features.
 
-    def mark(self, nodes: Records, splits: Records) -> tuple[Records, list[Records]]:
-        """Decide each row's side. Return each node's questions, and the levels that they list."""
+        The first search after a split gets the `division`, and brings the columns up to date.
+        """
 
-    def divide(self, nodes: Records) -> tuple[Records, Floats]:
-        """Return the two children of each marked node, and their values."""
-
-    def partition(self, children: Records, is_open: Bools) -> None:
-        """Make the columns ready for a search of the open children."""
+    def split(self, nodes: Records, splits: Records) -> Outcome:
+        """Send the rows of each node to two children."""
 
 
 class Dataset(Protocol):

@@ -19,7 +19,7 @@ from ..rules import Rules
 from ..settings import Settings
 from ..target import Target
 from ..threads import Threads
-from . import Frontier
+from . import Division, Frontier, Outcome
 from .partitions import POLL_SECONDS, PartitionedTable, live_workers, wait_for
 from .worker import ShareActor, cut_piece, side_bytes
 
@@ -57,7 +57,7 @@ class ClusterDataset:
         if settings.n_jobs and settings.n_jobs > 0:
             n_jobs = min(n_jobs, settings.n_jobs)
         sent = replace(settings, n_jobs=n_jobs, cv=None, random_state=None, class_weight=None)
-        self._load = _message("load", self.schema, target, sent, copies)
+        self._setup = target, sent, copies
         self._journal: list[bytes] = []
         n_shares = min(len(workers), len(self.schema))
         edges = [len(self.schema) * k // n_shares for k in range(n_shares + 1)]
@@ -72,7 +72,7 @@ class ClusterDataset:
             self._connect(share)
         seconds = time.perf_counter() - started
         logger.info("Loaded the columns in %.2f s.", seconds, extra={"load_seconds": seconds})
-        self._ask_all(self._load)
+        self._change("load", self.schema, *self._setup)
 
     def close(self) -> None:
         for share in self._shares:
@@ -85,25 +85,27 @@ class ClusterDataset:
         return ((None, leaves) for leaves in self._table.leaves(router.tree, rows))
 
     def engine(self, rules: Rules, rows: Bools | None, threads: Threads) -> "ClusterDataset":
-        self._journal = [self._load]
+        del self._journal[1:]  # all but the loading
         packed = None if rows is None else np.packbits(rows)
-        self._root: tuple[Records, Floats] = self._change(
-            "start", rules, packed, self._table.n_rows
-        )
+        roots = self._change("start", rules, packed, self._table.n_rows)
+        self._root: tuple[Records, Floats] = roots[0]
         return self
 
     def root(self) -> tuple[Records, Floats]:
         return self._root
 
-    def search(self, frontier: Frontier, n_drawn: int, seed: int) -> Records:
-        splits, *others = self._ask_all(_message("search", frontier, n_drawn, seed))
+    def search(
+        self, frontier: Frontier, division: Division | None, n_drawn: int, seed: int
+    ) -> Records:
+        splits, *others = self._change("search", frontier, division, n_drawn, seed)
         for later in others:
             keep_better(splits, later)
         return splits
 
-    def mark(self, nodes: Records, splits: Records) -> tuple[Records, list[Records]]:
+    def split(self, nodes: Records, splits: Records) -> Outcome:
+        """The owner of each split's column finds the rows' sides, and all shares are told."""
         questions, listed = splits[:, None], []
-        self._sides = np.zeros(-(-int(self._root[0]["size"][0]) // 8), np.uint8)
+        all_sides = np.zeros(-(-int(self._root[0]["size"][0]) // 8), np.uint8)
         owned = [
             np.flatnonzero(np.isin(splits["feature"], share.columns)) for share in self._shares
         ]
@@ -114,27 +116,18 @@ class ClusterDataset:
         ]
         for own, (asked, levels, sides) in zip(filter(len, owned), self._ask(calls), strict=True):
             questions[own] = asked
-            self._sides[side_bytes(nodes[own])] |= sides
+            all_sides[side_bytes(nodes[own])] |= sides
             for part in levels:
                 part["node"] = own[part["node"]]
             listed += levels
-        return questions, listed
+        return Outcome(questions, listed, *self._change("divide", nodes, all_sides)[0])
 
-    def divide(self, nodes: Records) -> tuple[Records, Floats]:
-        return self._change("divide", nodes, self._sides)
-
-    def partition(self, children: Records, is_open: Bools) -> None:
-        self._change("partition", children, is_open)
-
-    def _change(self, name: str, *arguments: Any) -> Any:
-        """Make a call that changes every share, and return the first share's answer."""
+    def _change(self, name: str, *arguments: Any) -> list[Any]:
+        """Make a call that changes every share."""
         message = _message(name, *arguments)
-        answers = self._ask_all(message)
+        answers = self._ask([(share, message) for share in self._shares])
         self._journal.append(message)
-        return answers[0]
-
-    def _ask_all(self, message: bytes) -> list[Any]:
-        return self._ask([(share, message) for share in self._shares])
+        return answers
 
     def _ask(self, calls: list[tuple[_Remote, bytes]]) -> list[Any]:
         """Make the calls side by side. One that fails with its worker is made again."""

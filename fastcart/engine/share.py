@@ -1,7 +1,5 @@
 """The engine for the columns that one process holds: it deals the kernels' work to threads."""
 
-from collections.abc import Callable
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,18 +10,16 @@ from .._kernels.partition import Partitioner
 from .._kernels.records import NODE, SPLIT
 from .._kernels.search import Searcher, keep_better
 from .._kernels.sides import Marker
-from .._types import Bools, Floats, Ints, Records
+from .._types import Floats, Ints, Records
 from ..rules import Rules
 from ..target import Target
-from ..threads import R, T, Threads, spans
-from . import Frontier
+from ..threads import Threads
+from ..tree import offsets
+from . import Division, Frontier, Outcome
+from .tasks import is_one_task, plan
 
-#: The size of a task in rough nanoseconds: worth waking a thread for, yet prompt for Ctrl-C.
-LEAST_EFFORT = 60_000
-MOST_EFFORT = 50_000_000
-TASKS_PER_THREAD = 4
-#: The effort of giving one row its side, or its new position.
-ROW_EFFORT = 3
+#: The effort of giving one row its side and its new position.
+ROW_EFFORT = 4
 
 
 class Kernels(NamedTuple):
@@ -45,115 +41,125 @@ class Share:
         target: Target,
         rules: Rules,
         threads: Threads,
-        first_feature: int = 0,
+        first_feature: int,
     ) -> None:
-        n = len(rows)
-        #: By position: the row of the table, and the side that it takes at this level.
-        self.rows, self.side = rows, np.zeros(n, np.uint8)
+        n = self._n_rows = len(rows)
+        #: By position: the side that each row takes at this level.
+        self.side = np.zeros(n, np.uint8)
         self._threads, self._n_columns = threads, columns.n_columns
         self._n_questions = 1 + rules.n_surrogates
-        self._effort = target.effort
-        self._cells_per_row = columns.arrays[0].size / n
-        moved, cache = (
-            np.empty(n, np.uint32),
-            np.empty(n * target.kernel.row_bytes(target), np.uint8),
-        )
-        self._kernels = []
-        for _ in range(
-            threads.count if n * self._cells_per_row * self._effort > LEAST_EFFORT else 1
-        ):
+        entries, tags, _ = columns.arrays
+        self._is_sparse = tags is not None
+        cells_per_row = entries.size / n if target.skips_zeros else columns.n_columns
+        self._search_effort = cells_per_row * (1 + target.effort)
+        self._split_effort = ROW_EFFORT + 2 * target.effort + rules.n_surrogates * cells_per_row
+
+        moved = np.empty(n, np.uint32)
+        cache = np.empty(n * target.kernel.row_bytes(target), np.uint8)
+
+        def make_kernels() -> Kernels:
             criterion = target.kernel(target, rows, cache)
             searcher = Searcher(criterion, columns, rules, first_feature)
             partitioner = Partitioner(columns, rows, self.side, moved)
-            self._kernels.append(
-                Kernels(criterion, searcher, Marker(searcher, self.side), partitioner)
-            )
+            return Kernels(criterion, searcher, Marker(searcher, self.side), partitioner)
+
+        is_small = is_one_task(n * max(self._search_effort, self._split_effort), threads.count)
+        self._kernels = [make_kernels() for _ in range(1 if is_small else threads.count)]
         self.criterion = self._kernels[0].criterion
 
     def root(self) -> tuple[Records, Floats]:
         root, value = np.zeros(1, NODE), np.empty((1, self.criterion.n_values))
-        root["size"] = len(self.rows)
+        root["size"] = self._n_rows
         self.criterion.measure(root, value)
         return root, value
 
-    def search(self, frontier: Frontier, n_drawn: int, seed: int) -> Records:
-        nodes = frontier.nodes
-        batches, groups = self._plan(nodes["size"], self._cells_per_row * self._effort, True)
+    def search(
+        self, frontier: Frontier, division: Division | None, n_drawn: int, seed: int
+    ) -> Records:
+        """Each task partitions some columns of some parents, then scans them while in cache."""
+        nodes, bounds = frontier
+        if division and self._is_sparse:  # a sparse node's columns can only be divided together
+            self._partition_sparse(division)
+            division = None
+        tasks, groups = self._plan_search(nodes, division)
         splits = [np.empty(len(nodes), SPLIT) for _ in groups]
 
-        def work(thread: int, task: tuple[slice, int]) -> None:
-            batch, group = task
-            self._kernels[thread].searcher.search(
-                nodes[batch],
-                None if frontier.bounds is None else frontier.bounds[batch],
-                splits[group][batch],
-                groups[group].start,
-                groups[group].stop,
-                n_drawn,
-                seed + batch.start,
+        def work(thread: int, task: tuple[slice, slice, int]) -> None:
+            (pairs, batch, group), kernels = task, self._kernels[thread]
+            first, stop = groups[group].start, groups[group].stop
+            if division:
+                kernels.partitioner.partition(
+                    division.children[pairs], division.is_open[pairs], first, stop
+                )
+            limits = None if bounds is None else bounds[batch]
+            kernels.searcher.search(
+                nodes[batch], limits, splits[group][batch], first, stop, n_drawn, seed + batch.start
             )
 
-        self._run(work, [(batch, group) for batch in batches for group in range(len(groups))])
+        self._threads.map(work, tasks, len(self._kernels))
         for later in splits[1:]:
             keep_better(splits[0], later)
         return splits[0]
 
-    def mark(self, nodes: Records, splits: Records) -> tuple[Records, list[Records]]:
-        questions, effort = splits[:, None], ROW_EFFORT
+    def split(self, nodes: Records, splits: Records | None, divides: bool = True) -> Outcome:
+        """Without `splits`, the sides are already set. Without `divides`, only they are found."""
+        n_children = 2 * len(nodes) if divides else 0
+        children, values = (
+            np.empty(n_children, NODE),
+            np.empty((n_children, self.criterion.n_values)),
+        )
+        questions = np.empty(0, SPLIT) if splits is None else splits[:, None]
         if self._n_questions > 1:
             questions = questions.repeat(self._n_questions, axis=1)
-            effort *= self._n_columns
 
         def work(thread: int, batch: slice) -> Records | None:
-            return self._kernels[thread].marker.mark(nodes[batch], questions[batch], batch.start)
+            kernels, pairs, listed = self._kernels[thread], _children(batch), None
+            if splits is not None:
+                listed = kernels.marker.mark(nodes[batch], questions[batch], batch.start)
+            if divides:
+                kernels.partitioner.renumber(nodes[batch], children[pairs])
+                kernels.criterion.measure(children[pairs], values[pairs])
+            return listed
 
-        listed = self._run(work, self._plan(nodes["size"], effort)[0])
-        return questions, [levels for levels in listed if levels is not None]
+        batches = self._plan(nodes["size"], self._split_effort, 1)[0]
+        listed = self._threads.map(work, batches, len(self._kernels))
+        return Outcome(questions, [part for part in listed if part is not None], children, values)
 
-    def divide(self, nodes: Records) -> tuple[Records, Floats]:
-        children = np.empty(2 * len(nodes), NODE)
-        values = np.empty((len(children), self.criterion.n_values))
+    def _partition_sparse(self, division: Division) -> None:
+        def work(thread: int, parents: slice) -> None:
+            pairs = _children(parents)
+            partitioner = self._kernels[thread].partitioner
+            partitioner.partition(division.children[pairs], division.is_open[pairs], 0, 0)
 
-        def work(thread: int, batch: slice) -> None:
-            pairs, kernels = slice(2 * batch.start, 2 * batch.stop), self._kernels[thread]
-            kernels.partitioner.renumber(nodes[batch], children[pairs])
-            kernels.criterion.measure(children[pairs], values[pairs])
+        batches = self._plan(_parent_sizes(division), self._search_effort, 1)[0]
+        self._threads.map(work, batches, len(self._kernels))
 
-        self._run(work, self._plan(nodes["size"], ROW_EFFORT + 2 * self._effort)[0])
-        return children, values
+    def _plan_search(
+        self, nodes: Records, division: Division | None
+    ) -> tuple[list[tuple[slice, slice, int]], list[slice]]:
+        """Return tasks as (children to partition, open nodes to scan, group), and the groups."""
+        if is_one_task(self._n_rows * self._search_effort, self._threads.count):
+            return [(slice(None), slice(0, None), 0)], [slice(0, self._n_columns)]
+        sizes = _parent_sizes(division) if division else nodes["size"]
+        batches, groups = self._plan(sizes, self._search_effort, self._n_columns)
+        pairs = list(map(_children, batches))
+        if division:
+            place = offsets(division.is_open)
+            batches = [slice(int(place[pair.start]), int(place[pair.stop])) for pair in pairs]
+        parts = zip(pairs, batches, strict=True)
+        return [(*part, group) for part in parts for group in range(len(groups))], groups
 
-    def partition(self, children: Records, is_open: Bools) -> None:
-        def work(thread: int, task: tuple[slice, slice]) -> None:
-            batch, group = task
-            pairs = slice(2 * batch.start, 2 * batch.stop)
-            self._kernels[thread].partitioner.partition(
-                children[pairs], is_open[pairs], group.start, group.stop
-            )
+    def _plan(self, sizes: Ints, effort: float, n_columns: int) -> tuple[list[slice], list[slice]]:
+        if is_one_task(self._n_rows * effort, self._threads.count):
+            return [slice(0, len(sizes))], [slice(0, n_columns)]
+        return plan(sizes, effort, n_columns, self._threads.count)
 
-        sizes = children["size"]
-        batches, groups = self._plan(sizes[::2] + sizes[1::2], self._cells_per_row, True)
-        self._run(work, [(batch, group) for batch in batches for group in groups])
 
-    def _run(self, work: Callable[[int, T], R], tasks: list[T]) -> list[R]:
-        if len(tasks) == 1:
-            return [work(0, tasks[0])]
-        return self._threads.map(work, tasks, len(self._kernels))
+def _children(parents: slice) -> slice:
+    return slice(2 * parents.start, 2 * parents.stop)
 
-    def _plan(
-        self, sizes: Ints, effort: float, by_column: bool = False
-    ) -> tuple[list[slice], list[slice]]:
-        """Divide work of this effort per row into batches of nodes and groups of columns."""
-        everything = [slice(0, len(sizes))], [slice(0, self._n_columns)]
-        count = self._threads.count
-        if len(self.rows) * effort < (2 * LEAST_EFFORT if count > 1 else MOST_EFFORT):
-            return everything
-        ends = np.cumsum(sizes)
-        total = ends[-1] * effort
-        fair = total / (count * TASKS_PER_THREAD) if count > 1 else total
-        task_rows = min(max(fair, LEAST_EFFORT), MOST_EFFORT) / effort
-        n_groups = min(int(sizes.max() / task_rows + 0.5), self._n_columns) if by_column else 1
-        groups = spans(self._n_columns, -(-self._n_columns // max(n_groups, 1)))
-        task_rows *= len(groups)
-        cuts = ends.searchsorted(np.arange(task_rows, ends[-1], task_rows).astype(ends.dtype)) + 1
-        edges = sorted({0, len(sizes), *cuts.tolist()})
-        return [slice(*pair) for pair in pairwise(edges)], groups
+
+def _parent_sizes(division: Division) -> Ints:
+    """Return the rows of each pair of children that will be searched."""
+    sizes = division.children["size"] * division.is_open
+    return sizes[::2] + sizes[1::2]

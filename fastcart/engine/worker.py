@@ -1,12 +1,12 @@
 """What runs on a Dask worker: the usual engine, over that worker's share of the columns."""
 
 import pickle
+import weakref
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from .._types import Array, Bools, Floats, Ints, Records
+from .._types import Array, Floats, Ints, Records
 from ..inputs.schema import Schema
 from ..inputs.table import ColumnTable, Table
 from ..rules import Rules
@@ -14,7 +14,7 @@ from ..settings import Settings
 from ..target import Target
 from ..threads import Threads
 from ..tree import ranges
-from . import Frontier
+from . import Division, Frontier
 from .local import LocalDataset
 
 Piece = list[Floats]
@@ -60,6 +60,7 @@ class ShareActor:
         own = replace(schema, features=schema.features[self._columns.start : self._columns.stop])
         table = _PieceTable(own, self._pieces)
         self._threads = Threads(settings.n_jobs or 1)
+        weakref.finalize(self, self._threads.__exit__)
         self._data = LocalDataset(table, target, settings, copies, self._columns.start)
         self._data.sort(self._threads, lambda _: None)
         self._pieces.clear()
@@ -70,19 +71,18 @@ class ShareActor:
         self._share = self._data.engine(rules, chosen, self._threads)
         return self._share.root()
 
-    def search(self, frontier: Frontier, n_drawn: int, seed: int) -> Records:
-        return self._share.search(frontier, n_drawn, seed)
+    def search(
+        self, frontier: Frontier, division: Division | None, n_drawn: int, seed: int
+    ) -> Records:
+        return self._share.search(frontier, division, n_drawn, seed)
 
     def mark(self, nodes: Records, splits: Records) -> tuple[Records, list[Records], Array]:
         """Apply splits that are all on this share's columns, and return their rows' sides too."""
         self._share.side[:] = 0
-        questions, listed = self._share.mark(nodes, splits)
+        questions, listed, _, _ = self._share.split(nodes, splits, divides=False)
         return questions, listed, np.packbits(self._share.side)[side_bytes(nodes)]
 
-    def divide(self, nodes: Records, sides: Array) -> Any:
+    def divide(self, nodes: Records, sides: Array) -> tuple[Records, Floats] | None:
         self._share.side[:] = np.unpackbits(sides, count=len(self._share.side))
-        children = self._share.divide(nodes)
-        return None if self._columns.start else children  # every share finds the same
-
-    def partition(self, children: Records, is_open: Bools) -> None:
-        self._share.partition(children, is_open)
+        _, _, children, values = self._share.split(nodes, None)
+        return None if self._columns.start else (children, values)  # every share finds the same

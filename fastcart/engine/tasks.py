@@ -1,0 +1,38 @@
+"""Cut one level's work into tasks. Effort is measured in rough nanoseconds."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from .._types import Ints
+from ..threads import spans
+
+#: A task is worth waking a thread for, and yet short enough for Ctrl-C to be prompt.
+LEAST_EFFORT = 80_000
+MOST_EFFORT = 50_000_000
+TASKS_PER_THREAD = 4
+
+
+def is_one_task(effort: float, n_threads: int) -> bool:
+    """Return whether so much work is best done in one piece."""
+    return effort < (2 * LEAST_EFFORT if n_threads > 1 else MOST_EFFORT)
+
+
+def plan(
+    sizes: Ints, row_effort: float, n_columns: int, n_threads: int
+) -> tuple[list[slice], list[slice]]:
+    """Return batches of nodes and groups of columns; a task is one of each.
+
+    Columns are divided only when a node is too large for one task, because the best split so far
+    speeds up the scans of a task's later columns.
+    """
+    ends = np.cumsum(sizes)
+    n_rows = int(ends[-1])
+    fair = n_rows * row_effort / (n_threads * TASKS_PER_THREAD if n_threads > 1 else 1)
+    task_rows = min(max(fair, LEAST_EFFORT), MOST_EFFORT) / row_effort
+    n_groups = min(max(round(int(sizes.max()) / task_rows), 1), n_columns)
+    groups = spans(n_columns, -(-n_columns // n_groups))
+    step = int(task_rows * len(groups)) + 1
+    cuts = ends.searchsorted(np.arange(step, n_rows, step)) + 1
+    edges = sorted({0, len(sizes), *cuts.tolist()})
+    return [slice(*pair) for pair in pairwise(edges)], groups

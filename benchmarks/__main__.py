@@ -57,6 +57,8 @@ def main() -> None:
         parser.error(f"no suite is called {', '.join(sorted(unknown))}")
 
     report.machine()
+    if settings["quick"]:
+        print("\nQuick mode: most inputs are far smaller than their names say.")
     with tempfile.TemporaryDirectory(prefix="fastcart-benchmarks-") as scratch:
         bench = Bench(scratch=Path(scratch), **settings)
         for suite in [SUITES[name] for name in names] or DEFAULT:

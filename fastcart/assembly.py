@@ -34,6 +34,12 @@ def assemble(
     for level in levels:
         is_split[first:][level.split] = True
         first += len(level.nodes)
+    # A split's gain is a share of its node's risk; a surrogate's is a share of that gain.
+    credit = fields["gain"].reshape(-1, 1 + rules.n_surrogates)
+    fields["exists"] = fields["gain"] >= 0
+    risk = fields["impurity"] * fields["weight"]
+    credit[:, 0] *= risk.compress(is_split) / risk[0]
+    credit[:, 1:] *= credit[:, :1]
     # Where training saw no missing value, one goes to the heavier side.
     weights, missing = fields["weight"], fields["missing"][:: 1 + rules.n_surrogates]
     missing_left = (missing == CODES["unknown"]) & (weights[1::2] > weights[2::2] * (1 + ROUNDING))
@@ -68,9 +74,7 @@ def _questions(
     question_start: Ints = np.arange(0, len(credit) + 1, 1 + rules.n_surrogates)
     exists: Any = slice(None)
     if rules.n_surrogates:  # close up the places that no surrogate filled
-        exists = credit >= 0
-        by_split = credit.reshape(-1, 1 + rules.n_surrogates)
-        by_split[:, 1:] *= by_split[:, :1]
+        exists = fields["exists"]
         place = offsets(exists)
         question_start, owner = place[question_start], place[owner]
 

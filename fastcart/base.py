@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -169,8 +169,11 @@ class BaseTree(Estimator, Exports):
         return other
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        other = object.__new__(type(self))
-        other.__dict__.update(copy.deepcopy(self.__dict__, memo))
+        other = copy.copy(self)
+        for name, value in vars(self).items():
+            setattr(
+                other, name, value if isinstance(value, Iterator) else copy.deepcopy(value, memo)
+            )
         return other
 
     def _store(self, arguments: dict[str, Any]) -> None:
@@ -206,6 +209,8 @@ class BaseRegressor(BaseTree):
             raise ValueError(
                 f"y has {actual.shape[1]} output(s), but the model has {self.n_outputs_}."
             )
+        if weights is not None:
+            actual, predicted, weights = (x[weights > 0] for x in (actual, predicted, weights))
         size = np.abs(actual).max(axis=0) + (actual == 0).all(axis=0)
         errors = (actual - predicted.reshape(actual.shape)) / size
         spreads = (actual - actual[0] - np.average(actual - actual[0], 0, weights)) / size

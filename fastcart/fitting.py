@@ -19,7 +19,7 @@ from .problem import Problem
 from .progress import Progress
 from .pruning import PruningSequence, impurity_risk, select, weakest_links
 from .routing import Router
-from .rules import Rules, make_rules
+from .rules import FeatureRules, Rules, make_rules
 from .settings import Settings
 from .threads import Threads
 from .tree import Tree
@@ -53,8 +53,7 @@ class Fit:
     data: Dataset
     #: The rows that have any weight.
     usable: Bools
-    directions: Ints
-    can_split: Bools
+    limits: FeatureRules
     seed: int
     threads: Threads
     progress: Progress
@@ -73,7 +72,7 @@ class Fit:
             if scores:
                 record_losses(sequence.path, scores, is_own=validation is not None)
             if alpha is not None:
-                row = sequence.row(alpha and alpha / problem.risk_scale)
+                row = sequence.row(problem.risk_from_user(alpha))
             elif settings.pruning:
                 row = select(sequence.path, settings.selection) if scores else 0
             sequence = problem.sequence_for_user(sequence)
@@ -107,8 +106,7 @@ class Fit:
 
     def _grow(self, rows: Bools | None, threads: Threads, name: str) -> Grown:
         def report(depth: int) -> None:
-            if self.threads.stopped:
-                raise InterruptedError
+            self.threads.check()
             self.progress.show(f"growing {name}, depth {depth}")
 
         target, rules = self.problem.target, self._rules(rows)
@@ -126,14 +124,11 @@ class Fit:
         return Grown(*self.problem.judged(tree if kept is None else tree.subtree(kept)))
 
     def _rules(self, rows: Bools | None) -> Rules:
-        weights = self.problem.target.weights
-        n_rows = len(self.usable) if rows is None else int(np.count_nonzero(rows))
-        weight = (
-            n_rows if weights is None else weights.sum() if rows is None else weights[rows].sum()
-        )
-        rules = make_rules(self.settings, self.data.schema, self.directions, n_rows, float(weight))
-        min_gain = rules.min_gain and rules.min_gain / self.problem.risk_scale
-        return replace(rules, min_gain=min_gain, can_split=self.can_split)
+        weights, rows = self.problem.target.weights, self.usable if rows is None else rows
+        n_rows = int(np.count_nonzero(rows))
+        weight = n_rows if weights is None else float(weights.sum(where=rows))
+        rules = make_rules(self.settings, self.limits, n_rows, weight)
+        return replace(rules, min_gain=self.problem.risk_from_user(rules.min_gain))
 
     def _try_fold(self, fold: Fold, threads: Threads, name: str) -> Scores:
         sequence = self._grow(fold.training_rows(self.usable), threads, name).sequence()
@@ -154,7 +149,13 @@ class Fit:
         y: Array,
         weights: Floats | None,
     ) -> Scores:
-        at_nodes = self.problem.loss.at_nodes(router, batches, y, weights)
+        with np.errstate(over="ignore", invalid="ignore"):
+            at_nodes = self.problem.loss.at_nodes(router, batches, y, weights)
+        if not np.isfinite(at_nodes).all():
+            raise ValueError(
+                "The validation loss overflows. Look for huge or infinite values in y_val, in "
+                "cost_matrix or, with extrapolate=True, in the leaf features."
+            )
         return score_subtrees(sequence, at_nodes, np.ones(len(y)) if weights is None else weights)
 
 

@@ -33,7 +33,8 @@ def grow(
     """Return the levels of the tree and, under a limit on leaves, the splits to keep."""
     level = Level(*engine.root())
     levels = [level]
-    bounds = MonotonicBounds(rules.directions) if rules.directions.any() else None
+    directions = rules.features.directions
+    bounds = MonotonicBounds(directions) if directions.any() else None
     budget = LeafBudget(rules.max_leaves) if rules.max_leaves else None
 
     for depth in count():
@@ -83,7 +84,7 @@ def _best_splits(
     engine: Engine, frontier: Frontier, division: Division | None, rules: Rules, seed: int
 ) -> Records:
     """Search the nodes. One whose drawn features cannot split it draws twice as many."""
-    n_drawn, n_features = rules.n_drawn, len(rules.directions)
+    n_drawn, n_features = rules.n_drawn, len(rules.features.directions)
     if n_drawn == n_features:
         return engine.search(frontier, division, n_drawn, 0)
     rng = np.random.default_rng(seed)

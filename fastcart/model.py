@@ -60,9 +60,8 @@ class Model:
     @cached_property
     def importances(self) -> Floats:
         """Each feature's share of the impurity that the splits remove."""
-        tree = self.tree
-        risk = impurity_risk(tree)[tree.splits].repeat(np.diff(tree.question_start))
-        earned = np.bincount(tree.questions.feature, risk * tree.questions.credit, len(self.schema))
+        questions = self.tree.questions
+        earned = np.bincount(questions.feature, questions.credit, len(self.schema))
         return earned / (earned.sum() or 1.0)
 
     def read(self, X: Any, owner: str = "the model") -> Table:

@@ -1,6 +1,8 @@
 """The learning problem: the user's target and weights, and the units that they come back in."""
 
+import operator
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -33,10 +35,13 @@ class Problem:
     class_factors: Floats | None = None
 
     @property
-    def risk_scale(self) -> float:
-        """What one unit of impurity or loss is in the user's units."""
-        is_linear = self.target.criterion in ("absolute_error", "poisson")
-        return self.y_scale if is_linear else self.y_scale * self.y_scale
+    def _risk_scales(self) -> list[float]:
+        """The factors of one unit of impurity in the user's units. Their product could overflow."""
+        return [self.y_scale] * (1 if self.target.criterion in ("absolute_error", "poisson") else 2)
+
+    def risk_from_user(self, risk: float) -> float:
+        """Return an alpha or a gain in the units of the target."""
+        return reduce(operator.truediv, self._risk_scales, risk)
 
     @property
     def has_plain_risk(self) -> bool:
@@ -62,7 +67,7 @@ class Problem:
         """Return a validation set's target and weights in the form of the training set's."""
         weights = _moderated(read_weights(weights, n_rows, "sample_weight_val"))[0]
         if self.classes is None:
-            values = read_numbers(y, n_rows).values
+            values = _without_weightless(read_numbers(y, n_rows).values, weights)
             if values.shape[1] != len(self.names):
                 raise ValueError(
                     f"y_val has {values.shape[1]} output(s), but y has {len(self.names)}."
@@ -108,21 +113,22 @@ class Problem:
         return PruningSequence(self.tree_for_user(sequence.tree), sequence.step, path)
 
     def _risk_for_user(self, risk: Floats) -> Floats:
-        with np.errstate(over="ignore", invalid="ignore"):
-            return np.where(risk == 0, 0, risk * self.risk_scale)
+        with np.errstate(over="ignore"):
+            return reduce(operator.mul, self._risk_scales, risk)
 
 
 def regression(settings: Settings, y: Any, sample_weight: Any, n_rows: int) -> Problem:
     """Read a regressor's target."""
     values, names = read_numbers(y, n_rows)
     weights, weight_scale = _moderated(read_weights(sample_weight, n_rows))
+    values = _without_weightless(values, weights)
     lowest = values.min()
     if settings.criterion == "poisson":
         if lowest < 0:
             raise ValueError(
                 "Some value(s) of y are negative which is not allowed for Poisson regression."
             )
-        if not (values if weights is None else values[weights > 0]).any():
+        if not values.any():
             raise ValueError("Sum of y is not positive which is necessary for Poisson regression.")
     y_scale = moderate_scale(max(values.max(), -lowest))
     target = Target(settings.criterion, divided(values, y_scale), weights)
@@ -157,11 +163,18 @@ def classification(settings: Settings, y: Any, sample_weight: Any, n_rows: int) 
     )
 
 
+def _without_weightless(values: Floats, weights: Floats | None) -> Floats:
+    """Blank the targets of rows with no weight, so that they cannot set a scale or overflow."""
+    return values if weights is None or weights.all() else np.where(weights[:, None] > 0, values, 0)
+
+
 def _moderated(weights: Floats | None) -> tuple[Floats | None, float]:
     """Return weights of moderate size, or None if they are equal, and what they were divided by."""
     if weights is None:
         return None, 1.0
     largest = float(weights.max())
+    if largest * len(weights) == np.inf:
+        raise ValueError("The weights add up to more than float64 can hold. Scale them down.")
     if weights.min() == largest:
         return None, largest
     scale = moderate_scale(largest)

@@ -7,6 +7,7 @@ from numbers import Integral
 import numpy as np
 
 from ._types import Bools, Floats, Ints
+from .inputs import feature_indices
 from .inputs.schema import Schema
 from .settings import Settings
 from .target import Target
@@ -14,6 +15,17 @@ from .target import Target
 N_SURROGATES = 5
 #: A nominal column with more levels than this pays ``category_penalty`` for its splits.
 FREE_LEVELS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureRules:
+    """How the search treats each feature."""
+
+    can_split: Bools
+    is_nominal: Bools
+    penalties: Floats
+    #: 1 or -1 where predictions must rise or fall with the feature.
+    directions: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,28 +42,15 @@ class Rules:
     #: How many features a node draws to search.
     n_drawn: int
     n_surrogates: int
-    #: By feature. A direction is 1 or -1 where predictions must rise or fall with the feature.
-    can_split: Bools
-    is_nominal: Bools
-    penalties: Floats
-    directions: Ints
+    features: FeatureRules
 
 
-def make_rules(
-    settings: Settings, schema: Schema, directions: Ints, n_rows: int, weight: float
-) -> Rules:
+def make_rules(settings: Settings, features: FeatureRules, n_rows: int, weight: float) -> Rules:
     """Return the rules for a tree on rows of this number and total weight."""
 
     def rows(limit: float) -> int:
-        return min(
-            int(limit) if isinstance(limit, Integral) else math.ceil(limit * n_rows), n_rows + 1
-        )
+        return min(limit if isinstance(limit, int) else math.ceil(limit * n_rows), n_rows + 1)
 
-    is_nominal, penalties = np.zeros(len(schema), bool), np.zeros(len(schema))
-    for index, feature in enumerate(() if schema.is_plain else schema.features):
-        is_nominal[index] = feature.is_nominal
-        if feature.is_nominal and len(feature.levels) > FREE_LEVELS:
-            penalties[index] = settings.category_penalty
     min_rows = rows(settings.min_samples_leaf)
     return Rules(
         max_depth=settings.max_depth or math.inf,
@@ -60,13 +59,24 @@ def make_rules(
         min_rows=min_rows,
         min_weight=settings.min_weight_fraction_leaf * weight,
         min_gain=settings.min_impurity_decrease * weight,
-        n_drawn=count_drawn(settings.max_features, len(schema)),
+        n_drawn=count_drawn(settings.max_features, len(features.can_split)),
         n_surrogates=N_SURROGATES if settings.missing == "surrogate" else 0,
-        can_split=np.ones(len(schema), bool),
-        is_nominal=is_nominal,
-        penalties=penalties,
-        directions=directions,
+        features=features,
     )
+
+
+def make_feature_rules(settings: Settings, schema: Schema, target: Target) -> FeatureRules:
+    """Check the parameters that name features, and return what they ask for."""
+    can_split = np.full(len(schema), settings.split_features is None)
+    if settings.split_features is not None:
+        can_split[feature_indices(settings.split_features, schema.names, "split_features")] = True
+    is_nominal, penalties = np.zeros(len(schema), bool), np.zeros(len(schema))
+    for index, feature in enumerate(() if schema.is_plain else schema.features):
+        is_nominal[index] = feature.is_nominal
+        if feature.is_nominal and len(feature.levels) > FREE_LEVELS:
+            penalties[index] = settings.category_penalty
+    directions = _read_directions(settings.monotonic_cst, schema, target)
+    return FeatureRules(can_split, is_nominal, penalties, directions)
 
 
 def count_drawn(max_features: int | float | str | None, n_features: int) -> int:
@@ -80,7 +90,7 @@ def count_drawn(max_features: int | float | str | None, n_features: int) -> int:
     return max(int(max_features * n_features), 1)
 
 
-def read_directions(given: object, schema: Schema, target: Target) -> Ints:
+def _read_directions(given: object, schema: Schema, target: Target) -> Ints:
     """Return ``monotonic_cst``, a value per feature or a dict by name, as an array."""
     if given is None:
         return np.zeros(len(schema), np.int8)

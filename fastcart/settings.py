@@ -133,4 +133,13 @@ def read_settings(parameters: Mapping[str, Any], criteria: tuple[str, ...]) -> S
         parameters = {**parameters, "criterion": "squared_error"}
     if criteria:
         check_parameter("criterion", parameters["criterion"], [_one_of(*criteria)])
-    return Settings(**parameters)
+    return Settings(**{name: _builtin(value) for name, value in parameters.items()})
+
+
+def _builtin(value: Any) -> Any:
+    """Return a number as an int or a float: NumPy's narrow types would overflow in arithmetic."""
+    if value is None or type(value) in (int, float, str, bool):
+        return value
+    if isinstance(value, Integral):
+        return int(value)
+    return float(value) if isinstance(value, Real) else value

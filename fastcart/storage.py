@@ -5,6 +5,7 @@ leaves describe single training rows. docs/model-format.md defines it.
 """
 
 import os
+from collections.abc import Iterator
 from dataclasses import fields, replace
 from typing import Any
 
@@ -65,6 +66,8 @@ def to_state(estimator: Estimator) -> dict[str, Any]:
     """Return what a pickle of an estimator holds. Its parameters are kept as they are."""
     attributes = dict(vars(estimator))
     model = attributes.pop("_model", None)
+    if model is not None and isinstance(attributes["cv"], Iterator):
+        attributes["cv"] = []  # what fit left of it
     return {
         "version": VERSION,
         "parameters": attributes,

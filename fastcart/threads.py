@@ -55,6 +55,11 @@ class Threads:
         for thread in self._others:
             thread.join()
 
+    def check(self) -> None:
+        """Give up if another task has failed. On the main thread, the call also lets Ctrl-C in."""
+        if self.stopped:
+            raise InterruptedError
+
     def map(self, work: Callable[[int, T], R], tasks: Iterable[T], most: int = 0) -> list[R]:
         """Return ``work(thread, task)`` for each task, on at most `most` threads if given."""
         waiting = deque(enumerate(tasks))

@@ -6,17 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ._types import Bools
 from .design import make_design
 from .engine.local import LocalDataset
 from .fitting import Fit, ValidationSet
-from .inputs import feature_indices, read_matching, read_training, target_column
+from .inputs import read_matching, read_training, target_column
 from .inputs.schema import Schema
 from .inputs.table import Table
 from .model import Model
 from .problem import Problem, classification, regression
 from .progress import Progress
-from .rules import read_directions
+from .rules import make_feature_rules
 from .settings import Settings
 from .threads import Threads, count_threads
 from .validation import make_folds
@@ -45,8 +44,7 @@ def train(
     if settings.criterion == "linear":
         settings, problem = _with_design(settings, problem, table, y)
     target, schema, seed = problem.target, table.schema, settings.seed()
-    directions = read_directions(settings.monotonic_cst, schema, target)
-    can_split = _split_features(settings.split_features, schema)
+    limits = make_feature_rules(settings, schema, target)
     validation = _read_validation(schema, problem, *held_out)
 
     usable = np.ones(table.n_rows, bool) if target.weights is None else target.weights > 0
@@ -60,9 +58,7 @@ def train(
         closing(make_dataset(table, target, settings, bool(folds) or not usable.all())) as dataset,
     ):
         dataset.sort(threads, progress.show)
-        fit = Fit(
-            settings, problem, dataset, usable, directions, can_split, seed, threads, progress
-        )
+        fit = Fit(settings, problem, dataset, usable, limits, seed, threads, progress)
         return fit.model(folds, validation)
 
 
@@ -79,13 +75,6 @@ def _with_design(
     if not settings.min_samples_leaf:
         settings = replace(settings, min_samples_leaf=len(design.features) + 2)
     return settings, replace(problem, target=replace(target, design=design))
-
-
-def _split_features(chosen: Any, schema: Schema) -> Bools:
-    can_split = np.full(len(schema), chosen is None)
-    if chosen is not None:
-        can_split[feature_indices(chosen, schema.names, "split_features")] = True
-    return can_split
 
 
 def _read_validation(

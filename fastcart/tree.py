@@ -59,7 +59,7 @@ class Questions:
     below: Floats
     above: Floats
     flipped: Bools
-    #: The share of its node's risk that the question earns as importance.
+    #: The share of the root's risk that the question earns as importance.
     credit: Floats
     #: Question ``q`` owns ``level_start[q]:level_start[q + 1]`` of the next two, in code order.
     level_start: Ints

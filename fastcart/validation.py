@@ -1,6 +1,6 @@
 """Hold rows out, and estimate from them the loss of each subtree."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -79,8 +79,7 @@ def make_folds(
     elif is_count:
         n_parts = n_folds = min(settings.cv, n)
     else:
-        pairs = settings.cv.split(X, y) if hasattr(settings.cv, "split") else settings.cv
-        return _given_folds(pairs, usable)
+        return _given_folds(_pairs(settings.cv, X, y), usable)
     if n < 2:
         return []
     rows = np.flatnonzero(usable).astype(np.int32)
@@ -89,6 +88,14 @@ def make_folds(
         labels = target.y[rows, 0].astype(np.min_scalar_type(target.n_classes))
         rows = rows[labels.argsort(kind="stable")]
     return [Fold(None, np.sort(rows[part::n_parts])) for part in range(n_folds)]
+
+
+def _pairs(cv: Any, X: Any, y: Any) -> Iterator[Any]:
+    try:
+        yield from cv.split(X, y) if hasattr(cv, "split") else cv
+    except ValueError as error:
+        error.add_note("If cv needs groups, pass cv=list(splitter.split(X, y, groups)).")
+        raise
 
 
 def _given_folds(pairs: Iterable[Any], usable: Bools) -> list[Fold]:

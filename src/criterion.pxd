@@ -37,9 +37,13 @@ cdef class Criterion:
     cdef double noise
     cdef Py_ssize_t exhaustive_levels
 
+    cdef public object on_pause
+    cdef Py_ssize_t effort  # since the last pause
+
     cdef Scratch arranged
     cdef Scratch listed
 
+    cdef int pause(self) except -1 with gil
     cdef int describe(self, Node* node, double* value) except -1 nogil
     cdef int enter(self, const Node* node) except -1 nogil
     cdef int scan(self, const Order* order, Cut* best) except -1 nogil
@@ -50,6 +54,12 @@ cdef class Criterion:
     cdef int tally_levels(self, const Levels* levels) except -1 nogil
     cdef double subset_gain(self, const Levels* levels, uint32_t subset) except? -2 nogil
     cdef const Entry* every_row(self, const Order* order) except NULL nogil
+
+
+cdef inline int spend(Criterion criterion, Py_ssize_t nanoseconds) except -1 nogil:
+    """Count the work of a slow scan, which then pauses often enough to be interrupted."""
+    criterion.effort += nanoseconds
+    return criterion.pause() if criterion.effort > 50000000 else 0
 
 
 cdef inline double margin(Criterion criterion, double gain) noexcept nogil:

@@ -39,6 +39,11 @@ cdef class Criterion:
                 node[i].weight = weigh(self, node + i)
                 self.describe(node + i, value + i * self.n_values)
 
+    cdef int pause(self) except -1 with gil:
+        self.effort = 0
+        self.on_pause()
+        return 0
+
     cdef int describe(self, Node* node, double* value) except -1 nogil:
         """Find a node's value, impurity, ceiling and step, and cache its rows by position."""
         return 0

@@ -13,6 +13,7 @@ from .criterion cimport (
     accept,
     is_heavy_enough,
     is_monotonic,
+    spend,
     weight_at,
     whole_weight,
 )
@@ -202,12 +203,13 @@ cdef class Medians(Criterion):
 
     cdef double sweep_right_sides(
         self, Py_ssize_t output, const Entry* entries, Py_ssize_t n, const Cut* cuts, Known* known
-    ) noexcept nogil:
+    ) except? -1 nogil:
         """Take each cut's risk on the right from its gain. Return the risk of all the rows."""
         cdef const Ranked* rows = self.cached(output)
         cdef Pile pile = self.empty_pile()
         cdef Py_ssize_t at
         for at in range(n - 1, -1, -1):
+            spend(self, 50)
             put(&pile, rows + (entries[at] & POSITION), 1)
             if cuts.first <= at <= cuts.last and not entries[at] & TIED:
                 known[at].gain -= risk_of(&pile)
@@ -216,15 +218,16 @@ cdef class Medians(Criterion):
         self.scanned_weight = pile.total.weight
         return risk_of(&pile)
 
-    cdef void sweep_left_sides(
+    cdef int sweep_left_sides(
         self, Py_ssize_t output, const Entry* entries, double unsplit, Cut* best, Known* known
-    ) noexcept nogil:
+    ) except -1 nogil:
         """Take off the risks on the left too, and accept cuts if this is the last output."""
         cdef const Ranked* rows = self.cached(output)
         cdef Pile pile = self.empty_pile()
         cdef Py_ssize_t at
         cdef double risk = 0, gain
         for at in range(1, best.last + 1):
+            spend(self, 50)
             put(&pile, rows + (entries[at - 1] & POSITION), 1)
             if at < best.first or entries[at] & TIED:
                 continue
@@ -235,6 +238,7 @@ cdef class Medians(Criterion):
                 gain = unsplit + known[at].gain - risk
                 if gain > best.bar and self.keeps_limits(pile, known[at].right_median):
                     accept(self, best, gain, at)
+        return 0
 
     cdef bint keeps_limits(self, Pile left, double right_median) noexcept nogil:
         cdef double lighter = min(left.total.weight, self.scanned_weight - left.total.weight)

@@ -6,7 +6,7 @@ from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 
 from .common cimport POSITION, TIED, Entry, Levels, Node, Order, address, prefetch
-from .criterion cimport Criterion, Cut, accept, has_level, is_heavy_enough, margin, weight_at
+from .criterion cimport Criterion, Cut, accept, has_level, is_heavy_enough, margin, spend, weight_at
 from .moments cimport (
     BATCH,
     add_batch,
@@ -75,9 +75,9 @@ cdef class Planes(Criterion):
     cdef inline const double* features_at(self, Py_ssize_t position) noexcept nogil:
         return self.x + self.rows[position] * (self.q - 1)
 
-    cdef void add_up(
+    cdef int add_up(
         self, const Entry* entries, Py_ssize_t start, Py_ssize_t stop, double* moments
-    ) noexcept nogil:
+    ) except -1 nogil:
         """Find the moments of entries[start:stop]; without `entries`, of those positions."""
         cdef Py_ssize_t j, filled = 0, q = self.q, i, position
         cdef const double* residuals = <const double*>self.cache
@@ -107,14 +107,16 @@ cdef class Planes(Criterion):
                     weights[filled] = 0
                     memcpy(self.batch + filled * q, self.batch, sizeof(double) * q)
                 add_batch(means(moments), products(moments, q), self.batch, weights, q)
+                spend(self, self.size)
                 filled = 0
         centre(moments, origin, q)
+        return spend(self, self.size * q // 8)  # for the solves that follow
 
-    cdef void add_up_target(self, const Node* node, double* moments) noexcept nogil:
+    cdef int add_up_target(self, const Node* node, double* moments) except -1 nogil:
         cdef Py_ssize_t position
         for position in range(node.start, node.start + node.size):
             (<double*>self.cache)[position] = self.y[self.rows[position]]
-        self.add_up(NULL, node.start, node.start + node.size, moments)
+        return self.add_up(NULL, node.start, node.start + node.size, moments)
 
     cdef inline double loss(self, const double* moments) noexcept nogil:
         return eliminate(moments, self.work, self.q)
@@ -167,19 +169,20 @@ cdef class Planes(Criterion):
         )
         return 0
 
-    cdef void find_unsplit(self, const Entry* entries, Py_ssize_t n) noexcept nogil:
+    cdef int find_unsplit(self, const Entry* entries, Py_ssize_t n) except -1 nogil:
         self.unsplit = self.node.ceiling
         if n < self.node.size:
             self.add_up(entries, 0, n, self.sets)
             self.unsplit = self.loss(self.sets)
+        return 0
 
     cdef inline bint would_win(self, double gain, Py_ssize_t at, const Cut* best) noexcept nogil:
         """Cuts are not tried in order, so a lower one must also win a tie."""
         return gain > best.bar or at < best.at and gain >= best.gain - margin(self, best.gain)
 
-    cdef void search_between(
+    cdef int search_between(
         self, const Entry* entries, End low, End high, double* sets, Cut* best
-    ) noexcept nogil:
+    ) except -1 nogil:
         """Search the cuts between two ends, with `sets` and what follows it for moments.
 
         A side's loss never falls when it gains a row. So no cut between two others can lose
@@ -191,7 +194,7 @@ cdef class Planes(Criterion):
         while first <= last and entries[last] & TIED:
             last -= 1
         if first > last:
-            return
+            return 0
         cdef End left[MAX_PARTS + 1]
         cdef End right[MAX_PARTS + 1]
         cdef Py_ssize_t k, at, n = 1, parts = min(max((last - first) // (2 * self.q), 2), MAX_PARTS)
@@ -230,6 +233,7 @@ cdef class Planes(Criterion):
             gain = self.unsplit - left[k].loss - right[k + 1].loss
             if self.would_win(gain, left[k].at, best):
                 self.search_between(entries, left[k], right[k + 1], sets + 2 * n * self.size, best)
+        return 0
 
     cdef int rank_levels(self, const Levels* levels, double* keys) except -1 nogil:
         """Rank by the mean residual."""

@@ -31,16 +31,16 @@ cdef class Searcher:
     """One thread's means of finding splits. The lowest column wins a tie."""
 
     def __init__(self, Criterion criterion, Columns columns, rules, first_feature):
-        self.rules = rules
+        self.rules, features = rules, rules.features
         self.criterion, self.columns = criterion, columns
         self.subsets = Subsets(criterion)
         self.rotated, self.draws = Scratch(), Scratch()
         self.learns_missing = not rules.n_surrogates
-        self.first_feature, self.n_features = first_feature, len(rules.is_nominal)
-        self.can_split = <const uint8_t*>address(rules.can_split) + self.first_feature
-        self.is_nominal = <const uint8_t*>address(rules.is_nominal) + self.first_feature
-        self.directions = <const int8_t*>address(rules.directions) + self.first_feature
-        self.penalties = <const double*>address(rules.penalties) + self.first_feature
+        self.first_feature, self.n_features = first_feature, len(features.is_nominal)
+        self.can_split = <const uint8_t*>address(features.can_split) + self.first_feature
+        self.is_nominal = <const uint8_t*>address(features.is_nominal) + self.first_feature
+        self.directions = <const int8_t*>address(features.directions) + self.first_feature
+        self.penalties = <const double*>address(features.penalties) + self.first_feature
         criterion.min_rows, criterion.min_weight = rules.min_rows, rules.min_weight
 
     def search(

@@ -59,6 +59,7 @@ class Share:
 
         def make_kernels() -> Kernels:
             criterion = target.kernel(target, rows, cache)
+            criterion.on_pause = threads.check
             searcher = Searcher(criterion, columns, rules, first_feature)
             partitioner = Partitioner(columns, rows, self.side, moved)
             return Kernels(criterion, searcher, Marker(searcher, self.side), partitioner)
@@ -144,7 +145,7 @@ class Share:
         batches, groups = self._plan(sizes, self._search_effort, self._n_columns)
         pairs = list(map(_children, batches))
         if division:
-            place = offsets(division.is_open)
+            place = offsets(division.is_open.view(np.uint8))
             batches = [slice(int(place[pair.start]), int(place[pair.stop])) for pair in pairs]
         parts = zip(pairs, batches, strict=True)
         return [(*part, group) for part in parts for group in range(len(groups))], groups

@@ -8,9 +8,9 @@ from .._types import Ints
 from ..threads import spans
 
 #: A task is worth waking a thread for, and yet short enough for Ctrl-C to be prompt.
-LEAST_EFFORT = 80_000
+LEAST_EFFORT = 60_000
 MOST_EFFORT = 50_000_000
-TASKS_PER_THREAD = 4
+TASKS_PER_THREAD = 3
 
 
 def is_one_task(effort: float, n_threads: int) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._types import Array, Ints
 from ..model import Model
@@ -29,7 +30,7 @@ def to_onnx(model: Model) -> ModelProto:
         # Even a tree with no splits needs one input, to count the rows.
         columns = tree.used_features if len(tree.used_features) else np.array([0])
         vectors = [column_input(graph, schema.features[column]) for column in columns]
-        stacked = [graph.op("Unsqueeze", vector, np.int64([1])) for vector in vectors]
+        stacked = [graph.op("Unsqueeze", vector, _integers([1])) for vector in vectors]
         matrix = graph.op("Concat", *stacked, axis=1)
     position = np.zeros(len(schema), np.int64)
     position[columns] = np.arange(len(columns))
@@ -126,7 +127,7 @@ def _ensemble(graph: Graph, matrix: str, steps: _Steps) -> str:
         leaf_targetids=[0] * n_nodes,
         leaf_weights=np.arange(n_nodes, dtype=np.float64),
     )
-    return graph.op("Cast", graph.op("Squeeze", leaf, np.int64([1])), to=TensorProto.INT64)
+    return graph.op("Cast", graph.op("Squeeze", leaf, _integers([1])), to=TensorProto.INT64)
 
 
 def _loop(graph: Graph, matrix: str, steps: _Steps) -> str:
@@ -136,33 +137,33 @@ def _loop(graph: Graph, matrix: str, steps: _Steps) -> str:
     copies a subtree for each level in a set, which takes exponential time to load.
     """
     n_rows = graph.op("Shape", matrix, end=1)
-    start = graph.op("Expand", np.int64(steps.start), n_rows)
+    start = graph.op("Expand", _integers(steps.start), n_rows)
     if not steps.column:
         return graph.op("BitwiseNot", start)
     body = Graph(graph.names)
     body.input(next(graph.names), np.int64, [])
     body.input(next(graph.names), np.bool_, [])
     current = body.input(next(graph.names), np.int64, ["rows"])
-    state = body.op("Max", current, np.int64(0))
-    column = body.op("Gather", np.int64(steps.column)[:, None], state)
-    value = body.op("Squeeze", body.op("GatherElements", matrix, column, axis=1), np.int64([1]))
+    state = body.op("Max", current, _integers(0))
+    column = body.op("Gather", _integers(steps.column)[:, None], state)
+    value = body.op("Squeeze", body.op("GatherElements", matrix, column, axis=1), _integers([1]))
     threshold = body.op("Gather", np.array(steps.threshold), state)
-    at_most, above, unanswered = (body.op("Gather", t, state) for t in np.int64(steps.targets).T)
+    at_most, above, unanswered = (body.op("Gather", t, state) for t in _integers(steps.targets).T)
     target = body.op("Where", body.op("Greater", value, threshold), above, unanswered)
     target = body.op("Where", body.op("LessOrEqual", value, threshold), at_most, target)
     if steps.level_keys:
         is_code = body.op("And", body.op("IsNaN", threshold), body.op("Equal", value, value))
         code = body.op("Where", is_code, value, float(steps.stride - 1))
-        first_key = body.op("Mul", state, np.int64(steps.stride))
+        first_key = body.op("Mul", state, _integers(steps.stride))
         key = body.op("Add", first_key, body.op("Cast", code, to=TensorProto.INT64))
         # No question leads back to state 0, so it can stand for a level that is not listed.
-        listed = body.look_up(key, np.int64(steps.level_keys), np.int64(steps.level_targets), 0)
-        target = body.op("Where", body.op("Equal", listed, np.int64(0)), target, listed)
-    moved = body.op("Where", body.op("Less", current, np.int64(0)), current, target)
-    latest = body.op("ReduceMax", body.op("Concat", moved, np.int64([-1]), axis=0), keepdims=0)
-    body.output(next(graph.names), body.op("Greater", latest, np.int64(0)), np.bool_, [])
+        listed = body.look_up(key, _integers(steps.level_keys), _integers(steps.level_targets), 0)
+        target = body.op("Where", body.op("Equal", listed, _integers(0)), target, listed)
+    moved = body.op("Where", body.op("Less", current, _integers(0)), current, target)
+    latest = body.op("ReduceMax", body.op("Concat", moved, _integers([-1]), axis=0), keepdims=0)
+    body.output(next(graph.names), body.op("Greater", latest, _integers(0)), np.bool_, [])
     body.output(next(graph.names), moved, np.int64, ["rows"])
-    end = graph.op("Loop", np.int64(len(steps.column)), True, start, body=body.build("step"))
+    end = graph.op("Loop", _integers(len(steps.column)), True, start, body=body.build("step"))
     return graph.op("BitwiseNot", end)
 
 
@@ -178,7 +179,7 @@ def _linear(graph: Graph, linear: LinearModels, matrix: str, position: Ints, lea
         x = graph.op("Min", graph.op("Max", x, low), high)
         terms = graph.op("Mul", slope, graph.op("Sub", x, centre))
         terms = graph.op("Where", graph.op("Equal", slope, 0.0), 0.0, terms)
-        total = graph.op("Add", total, graph.op("ReduceSum", terms, np.int64([1]), keepdims=0))
+        total = graph.op("Add", total, graph.op("ReduceSum", terms, _integers([1]), keepdims=0))
     total = graph.op("Max", total, graph.op("Gather", linear.y_low, leaf))
     return graph.op("Min", total, graph.op("Gather", linear.y_high, leaf))
 
@@ -190,3 +191,7 @@ def _labels(classes: Array) -> Array:
     if labels.dtype.kind not in "biuf":
         raise ValueError(f"ONNX cannot hold the label {classes[0]!r}; use text or numbers.")
     return labels
+
+
+def _integers(values: ArrayLike) -> Ints:
+    return np.asarray(values, np.int64)

@@ -54,7 +54,7 @@ def make_design(
             f"A leaf's equation can have at most {MAX_LEAF_FEATURES} features, not "
             f"{len(wanted):,}. Choose some with leaf_features."
         )
-    x, fingerprints = np.empty((len(wanted), table.n_rows)), (y + 0.0).view(np.uint64)
+    x, fingerprints = np.empty((table.n_rows, len(wanted))), (y + 0.0).view(np.uint64)
     usable = np.ones(table.n_rows, bool) if weights is None else weights > 0
     kept: list[int] = []
     facts = []
@@ -69,7 +69,9 @@ def make_design(
         if feature.is_numeric and not (np.isinf(column) & usable).any():
             # Whole numbers carry no rounding, whatever type they were encoded in.
             dtype = float if (column == np.rint(column))[column == column].all() else raw.dtype
-            facts.append((*_standardise(column, usable, weights, x[len(kept)]), _resolution(dtype)))
+            facts.append(
+                (*_standardise(column, usable, weights, x[:, len(kept)]), _resolution(dtype))
+            )
             kept.append(index)
         elif chosen is not None:
             raise ValueError(
@@ -79,7 +81,7 @@ def make_design(
     scale, fill, origin, resolution = np.array(facts).reshape(-1, 4).T.copy()
     return Design(
         np.array(kept, np.int64),
-        np.ascontiguousarray(x[: len(kept)].T),
+        np.ascontiguousarray(x[:, : len(kept)]),
         scale,
         fill,
         np.append(origin, 0),
@@ -91,7 +93,7 @@ def make_design(
 def _standardise(
     column: Floats, usable: Bools, weights: Floats | None, out: Floats
 ) -> tuple[float, float, float]:
-    """Write a column's design values, and return its scale, fill and origin."""
+    """Write a column's design values, using it up, and return its scale, fill and origin."""
     is_known = usable & (column == column)
     known = column[is_known]
     if not len(known):
@@ -102,8 +104,9 @@ def _standardise(
     origin = float(np.median(known[:: len(known) // 1000 + 1]))
     known -= origin
     mean = float(np.average(known, weights=None if weights is None else weights[is_known]))
-    out[:] = mean
-    out[is_known] = known
+    column[:] = mean
+    column[is_known] = known
+    out[:] = column
     return scale, (origin + mean) * scale, origin
 
 

@@ -46,13 +46,20 @@ class Target:
             return 20 + self.design.x.shape[1] ** 2 // 4
         return {Medians: 30, ManyClasses: 3}.get(self.kernel, 1) * self.y.shape[1]
 
+    def scratch_bytes(self, n_threads: int) -> int:
+        """Return the working memory per row that the criterion needs beside its cache."""
+        if self.kernel is Medians:
+            return 60 * n_threads
+        return 8 if self.kernel is ManyClasses and self.weights is None else 0
+
     @cached_property
     def count_terms(self) -> tuple[Ints, float]:
         """What each count of a class adds to a side's purity, as integers, and their scale."""
-        counts = np.arange(len(self.y) + 1.0)
-        terms = counts * (counts if self.criterion == "gini" else np.log(np.maximum(counts, 1)))
+        terms = np.arange(len(self.y) + 1.0)
+        terms[1:] *= terms[1:] if self.criterion == "gini" else np.log(terms[1:])
         scale = 2.0 ** (61 - math.frexp(terms[-1] * self.y.shape[1])[1])
-        return (terms * scale).astype(np.int64), scale
+        terms *= scale
+        return terms.astype(np.int64), scale
 
 
 def moderate_scale(largest: float) -> float:

@@ -78,10 +78,11 @@ class Threads:
                     return
                 try:
                     results[index] = work(thread, task)
-                    outcomes.put(None)
                 except BaseException as error:
                     outcomes.put(error)
                     self.stopped = True
+                else:
+                    outcomes.put(None)
 
         while len(self._others) < count - 1:
             other = threading.Thread(target=self._serve, name="fastcart", daemon=True)

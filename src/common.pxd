@@ -41,7 +41,7 @@ cdef enum:  # stand-ins for a row next to a threshold
 
 cdef enum:
     UNCACHED = 100000  # in a node with more rows than this, look-ups by position are prefetched
-    AHEAD = 48  # by so many entries
+    AHEAD = 96  # by so many entries
 
 cdef struct Node:
     int32_t start

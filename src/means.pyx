@@ -103,10 +103,10 @@ cdef class Means(Sums):
         cdef const double* targets = self.y + output
         cdef Py_ssize_t i, stride = self.n_outputs
         cdef double y, first = targets[rows[0] * stride], low = first, high = first, total = 0
-        cdef Py_ssize_t n_ahead = self.n_rows - node.start - 16
+        cdef Py_ssize_t n_ahead = self.n_rows - node.start - 32
         for i in range(node.size):
             if i < n_ahead:  # often into the next nodes
-                prefetch(targets + rows[i + 16] * stride)
+                prefetch(targets + rows[i + 32] * stride)
             y = targets[rows[i] * stride]
             total += (y - first) * self.weights[rows[i]] if self.weights else y - first
             low = low if low < y else y

@@ -105,6 +105,7 @@ cdef class Medians(Criterion):
     cdef const double* y
     cdef Pile pile  # an empty one, once its cells are cleared
     cdef size_t pile_bytes
+    cdef double nudge
     cdef int64_t scanned_weight
     cdef Scratch cells
     cdef Scratch work
@@ -145,7 +146,7 @@ cdef class Medians(Criterion):
                 if self.weights:
                     pair.weight = whole_weight(weight_at(self, position), node.weight)
                 distance = pair.weight * ((self.target_at(position, k) - value[k]) / node.step)
-                pair.amount = <int64_t>distance
+                pair.amount = <int64_t>distance + (0 < distance < 1) - (-1 < distance < 0)
                 node.ceiling += fabs(distance)
         node.impurity = node.ceiling * node.step / whole / self.n_outputs
         return 0
@@ -183,6 +184,14 @@ cdef class Medians(Criterion):
             width >>= FAN_BITS
         self.pile_bytes = <char*>cells - <char*>self.cells.data
         self.noise = self.tie * node.ceiling + 4.0 * node.size * self.n_outputs
+        # Beside a vast outlier most rows are lost in rounding, and the tie rule would peel them
+        # off one at a time. There, a nudge the size of that rounding favours even cuts.
+        cdef Py_ssize_t position, n_lost = 0
+        cdef int64_t amount
+        for position in range(node.start, node.start + node.size):
+            amount = self.cached(0)[position].pair.amount
+            n_lost += amount != 0 and fabs(<double>amount) < self.noise
+        self.nudge = 32 * self.noise / node.size if 4 * n_lost > node.size else 0
         return 0
 
     cdef int scan(self, const Order* order, Cut* best) except -1 nogil:
@@ -212,7 +221,7 @@ cdef class Medians(Criterion):
             spend(self, 50)
             put(&pile, rows + (entries[at] & POSITION), 1)
             if cuts.first <= at <= cuts.last and not entries[at] & TIED:
-                known[at].gain -= risk_of(&pile)
+                known[at].gain += self.nudge * min(at, n - at) - risk_of(&pile)
                 if self.direction:
                     known[at].right_median = median_of(&pile)
         self.scanned_weight = pile.total.weight

@@ -84,12 +84,16 @@ cdef class Planes(Criterion):
         cdef const double* features
         cdef double* origin = self.batch + BATCH * q
         cdef double weights[BATCH]
+        # Products are taken about the heaviest row, which cannot be far from the mean.
         position = entries[start] & POSITION if entries else start
+        for i in range(start, stop if self.weights else start):
+            j = entries[i] & POSITION if entries else i
+            if weight_at(self, j) > weight_at(self, position):
+                position = j
         memcpy(origin, self.features_at(position), sizeof(double) * (q - 1))
         origin[q - 1] = residuals[position]
         clear(moments, q)
-        moments[0] = weight_at(self, position)
-        for i in range(start + 1, stop):
+        for i in range(start, stop):
             if entries and i + 8 < stop:
                 features = self.features_at(entries[i + 8] & POSITION)
                 for j in range(0, q, 8):

@@ -95,7 +95,7 @@ cdef class Searcher:
                 split.feature, split.cut, split.missing = (
                     self.first_feature + walk.column, cut.at, missing
                 )
-        split.gain = best.gain / node.ceiling
+        split.gain = min(best.gain / node.ceiling, 1.0)
         split.margin = (best.bar - best.gain) / node.ceiling
         return 0
 

@@ -103,3 +103,18 @@ def test_one_long_scan_can_be_interrupted(rng, monkeypatch, model, shape):
     with pytest.raises(KeyboardInterrupt) as caught:
         model.fit(rng.normal(size=shape), rng.normal(size=shape[0]))
     assert any("pause" in entry.name for entry in caught.traceback)
+
+
+@pytest.mark.parametrize("skewed", ["target", "weights"])
+def test_vast_outliers_do_not_make_a_median_tree_peel_rows(rng, skewed):
+    X, y = rng.normal(size=(3000, 2)), rng.normal(size=3000)
+    y, weights = (np.exp(30 * y), None) if skewed == "target" else (y, np.exp(30 * X.prod(axis=1)))
+    model = CARTRegressor(criterion="absolute_error", pruning=None).fit(X, y, weights)
+    assert model.get_depth() < 200
+
+
+def test_a_light_outlier_does_not_blind_a_model_tree(data):
+    X, y = data
+    model = ModelTreeRegressor(pruning=None, max_depth=2)
+    model.fit(X, np.append(1e12, y[1:]), np.append(1e-40, np.ones(299)))
+    assert model.score(X[1:], y[1:]) > 0.9

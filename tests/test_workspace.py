@@ -35,7 +35,9 @@ def mapped(monkeypatch):
         files.append(os.fstat(descriptor))
         return original(descriptor, size)
 
-    monkeypatch.setattr("fastcart.engine.workspace.mmap", SimpleNamespace(mmap=record))
+    monkeypatch.setattr(
+        "fastcart.engine.workspace.mmap", SimpleNamespace(mmap=record, MADV_HUGEPAGE=0)
+    )
     return files
 
 
@@ -110,3 +112,10 @@ def test_a_scan_of_parquet_files(data, rng, tmp_path, library):
     model = CARTClassifier(cv=3, memory_limit=TIGHT).fit(scan, "label")
     assert_identical_trees(model, CARTClassifier(cv=3).fit(frame, "label"))
     assert_array_equal(model.predict(scan), model.predict(frame))
+
+
+def test_a_tree_too_large_for_memory_is_refused_before_it_grows(rng, monkeypatch):
+    X = rng.normal(size=(500_000, 1))
+    monkeypatch.setattr("fastcart.engine.workspace.free_memory", lambda: 100e6)
+    with pytest.raises(MemoryError, match=r"about 191\.00 MB.*max_depth"):
+        CARTRegressor().fit(X, X[:, 0])

@@ -10,13 +10,15 @@ from ..routing import Router
 from ..rules import Rules
 from ..settings import Settings
 from ..target import Target
-from ..threads import Threads, spans
+from ..threads import Threads, count_threads, spans
 from .share import Share
 from .sorting import select_rows, sort_table
-from .workspace import plan_workspace
+from .workspace import Needs, plan_workspace
 
 #: Up to this effort per level, a tree for each thread beats all threads on one tree.
 SMALL_EFFORT = 4_000_000
+#: The memory that a leaf takes at the peak of growth and pruning.
+LEAF_BYTES = 350
 
 
 class LocalDataset:
@@ -29,13 +31,13 @@ class LocalDataset:
         self.schema, self._table, self._target = table.schema, table, target
         self._first_feature = first_feature
         n_cells = table.csc.nnz if hasattr(table, "csc") else table.n_rows * len(table.schema)
-        self._workspace = plan_workspace(
+        needs = Needs(
             table.n_rows,
-            target.kernel.row_bytes(target),
+            target.kernel.row_bytes(target) + target.scratch_bytes(count_threads(settings.n_jobs)),
             4 * n_cells * (1 + copies),
-            settings.memory_limit,
-            settings.work_dir,
+            LEAF_BYTES * _foreseeable_leaves(target, settings),
         )
+        self._workspace = plan_workspace(needs, settings.memory_limit, settings.work_dir)
         self.is_small = (
             n_cells * target.effort < SMALL_EFFORT
             and self._workspace.directory is None
@@ -76,3 +78,21 @@ class LocalDataset:
             start += batch.n_rows
             for piece in spans(len(inside), 2**22 // len(self.schema) + 1024):
                 yield from router.route(batch.take(inside[piece], features))
+
+
+def _foreseeable_leaves(target: Target, settings: Settings) -> int:
+    """Return about how many leaves a continuous target will get; 0 where that cannot be told."""
+    n = len(target.y)
+    if n < 100_000 or target.n_classes or settings.min_impurity_decrease:
+        return 0
+    sample = target.y[:: n // 1000, 0]
+    if len(np.unique(sample)) < 0.9 * len(sample):
+        return 0
+    sizes = (
+        settings.min_samples_leaf,
+        settings.min_samples_split,
+        settings.min_weight_fraction_leaf,
+    )
+    leaf, split, share = (size if isinstance(size, int) else size * n for size in sizes)
+    by_size = int(n / max(leaf, split / 2, share))
+    return min(by_size, 2 ** min(settings.max_depth or 30, 30), settings.max_leaf_nodes or n)

@@ -6,8 +6,10 @@ import os
 import shutil
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,29 +44,48 @@ class Workspace:
             except OSError as error:
                 message = _no_space(size, self.directory)
                 raise OSError(error.errno, f"{error.strerror}. {message}") from None
-            return np.ndarray(shape, np.uint32, mmap.mmap(file.fileno(), size))
+            pages = mmap.mmap(file.fileno(), size)
+        # Every level rewrites the file, at the cost of a fault for each page that was flushed.
+        with suppress(AttributeError, OSError):
+            pages.madvise(mmap.MADV_HUGEPAGE)
+        return np.ndarray(shape, np.uint32, pages)
+
+
+class Needs(NamedTuple):
+    """What a fit will use, in bytes."""
+
+    n_rows: int
+    #: Per row, for the criterion.
+    row_bytes: int
+    columns: int
+    #: The large tree before pruning, as far as its size can be foreseen.
+    tree: int
 
 
 def plan_workspace(
-    n_rows: int,
-    row_bytes: int,
-    column_bytes: int,
-    memory_limit: int | None,
-    work_dir: str | os.PathLike[str] | None,
+    needs: Needs, memory_limit: int | None, work_dir: str | os.PathLike[str] | None
 ) -> Workspace:
     """Choose where the columns go, or refuse a fit that has no room, before any long work."""
     if work_dir is not None and not os.path.isdir(work_dir):
         raise NotADirectoryError(f"work_dir {os.fspath(work_dir)!r} is not a directory.")
-    resident = n_rows * max(SORT_BYTES, STATE_BYTES + row_bytes)
-    if memory_limit is None and resident + column_bytes < _MODEST_BYTES:
+    n_rows, column_bytes = needs.n_rows, needs.columns
+    resident = n_rows * (STATE_BYTES + needs.row_bytes)
+    if memory_limit is None and resident + column_bytes + needs.tree < _MODEST_BYTES:
         return Workspace()
-    free = min(memory_limit or math.inf, free_memory())
+    available = free_memory()
+    free = min(memory_limit or math.inf, available)
     if resident > free:
         raise MemoryError(
             f"Fitting {n_rows:,} rows needs {_amount(resident)} of memory even with the columns "
             f"on disk, but only {_amount(free)} may be used. Free some, raise memory_limit or use "
             "fewer rows."
         )
+    if resident + needs.tree > available:
+        raise MemoryError(
+            f"Growing so large a tree needs about {_amount(resident + needs.tree)} of memory, but "
+            f"only {_amount(available)} is free. Set max_depth, min_samples_leaf or max_leaf_nodes."
+        )
+    free = min(free, available - needs.tree)
     directory = None
     if resident + column_bytes > free:
         directory = os.fspath(work_dir or tempfile.gettempdir())
@@ -72,7 +93,7 @@ def plan_workspace(
             raise OSError(_no_space(column_bytes, directory))
     else:
         free -= column_bytes
-    return Workspace(directory, int(min(free / (n_rows * SORT_BYTES), 1024)))
+    return Workspace(directory, int(min(max(free / (n_rows * SORT_BYTES), 1), 1024)))
 
 
 def free_memory() -> float:

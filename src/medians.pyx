@@ -1,4 +1,9 @@
-"""Absolute error: the criterion whose nodes predict a median."""
+"""Absolute error: the criterion whose nodes predict a median.
+
+Absolute error adds up over bands of the target. So a distance from the node's median is cut
+into a near part, up to a cap, and the far rest. The far parts gain exactly nothing unless a cut
+isolates them, and no outlier, however vast, blurs the gains among the other rows.
+"""
 
 cimport numpy as cnp
 from libc.math cimport fabs
@@ -17,6 +22,7 @@ from .criterion cimport (
     weight_at,
     whole_weight,
 )
+from .piles cimport Pile, clear_pile, median_of, pile_bytes, put, relief
 from .scratch cimport Scratch
 from .sort cimport argsort
 from .tallies cimport Pair
@@ -24,91 +30,39 @@ from .tallies cimport Pair
 cnp.import_array()
 
 cdef enum:
-    FAN_BITS = 3
-    FAN = 8
-    MAX_TIERS = 12
+    CAP = 1000  # times the distance of the farther quartile
 
-cdef struct Ranked:
-    Pair pair  # the amount is weight * (y - the node's median) / node.step
+cdef struct Ranked:  # both parts are weight * distance / node.step
+    Pair near
+    double far
     int32_t rank  # of y in the node
 
-# A set of rows as sums by rank: each cell of a tier sums FAN cells of the one below. A finger
-# stays near the median, so finding it takes a few steps, and O(log n) whatever the weights.
-cdef struct Pile:
-    Pair* tiers[MAX_TIERS]
-    int n_tiers
-    Pair total
-    Py_ssize_t finger
-    Pair below  # the rows that rank below the finger
+cdef struct Band:
+    const Ranked* rows
+    double far_unit  # 0 for the near parts
 
 cdef struct Known:  # about one cut, before the last sweep
-    double gain  # all but the last output's risk on the left
+    double gain
     double right_median
 
 
-cdef inline void bump(Pair* sums, Pair pair, int64_t sign) noexcept nogil:
-    sums.weight += sign * pair.weight
-    sums.amount += sign * pair.amount
-
-
-cdef inline void put(Pile* pile, const Ranked* row, int64_t sign) noexcept nogil:
-    """Add a row to the pile, or take it out."""
-    cdef int tier
-    cdef Pair pair = row.pair
-    cdef Py_ssize_t rank = row.rank
-    for tier in range(pile.n_tiers):
-        bump(pile.tiers[tier] + (rank >> (FAN_BITS * tier)), pair, sign)
-    bump(&pile.total, pair, sign)
-    bump(&pile.below, pair, sign * (rank < pile.finger))
-
-
-cdef inline double seek(Pile* pile, int64_t weight) noexcept nogil:
-    """Move the finger to the row that brings the sum up to this weight, and return its value."""
-    cdef Py_ssize_t at = pile.finger
-    cdef Pair below = pile.below
-    cdef int tier = 0
-    while below.weight >= weight:
-        at -= 1
-        bump(&below, pile.tiers[tier][at], -1)
-        if at % FAN == 0 and below.weight >= weight:
-            at, tier = at >> FAN_BITS, tier + 1
-    while True:
-        if below.weight + pile.tiers[tier][at].weight < weight:
-            bump(&below, pile.tiers[tier][at], 1)
-            at += 1
-            if at % FAN == 0:
-                at, tier = at >> FAN_BITS, tier + 1
-        elif tier:
-            at, tier = at << FAN_BITS, tier - 1
-        else:
-            pile.finger, pile.below = at, below
-            return <double>pile.tiers[0][at].amount / pile.tiers[0][at].weight
-
-
-cdef inline double risk_of(Pile* pile) noexcept nogil:
-    cdef double median = seek(pile, (pile.total.weight + 1) >> 1)
-    return (
-        (pile.total.amount - 2 * pile.below.amount)
-        - median * (pile.total.weight - 2 * pile.below.weight)
-    )
-
-
-cdef double median_of(Pile* pile) noexcept nogil:
-    """The mean of the lower and upper medians; rounded weights may miss half by a little."""
-    cdef int64_t weight = pile.total.weight, slack = weight >> 40
-    return (seek(pile, ((weight + 1) >> 1) - slack) + seek(pile, (weight >> 1) + 1 + slack)) / 2
+cdef inline void put_row(Pile* pile, Band band, Entry entry, int64_t sign) noexcept nogil:
+    cdef const Ranked* row = band.rows + (entry & POSITION)
+    cdef Pair pair = row.near
+    if band.far_unit:
+        pair.amount = <int64_t>(row.far / band.far_unit)
+    put(pile, row.rank, pair, sign)
 
 
 cdef class Medians(Criterion):
     """Caches a `Ranked` per output and row."""
 
     cdef const double* y
-    cdef Pile pile  # an empty one, once its cells are cleared
-    cdef size_t pile_bytes
-    cdef double nudge
-    cdef int64_t scanned_weight
     cdef Scratch cells
     cdef Scratch work
+    cdef double far_unit  # 0 if the node has no far parts
+    cdef double nudge
+    cdef int64_t scanned_weight
 
     def __init__(self, target, rows, cache):
         super().__init__(target, rows, cache)
@@ -129,30 +83,37 @@ cdef class Medians(Criterion):
 
     cdef int describe(self, Node* node, double* value) except -1 nogil:
         cdef Py_ssize_t k, position
-        cdef double distance, reach = 0, whole = FULL_SCALE if self.weights else node.size
-        cdef Pair* pair
+        cdef double distance, near, reach = 0, quartile = 0
+        cdef double whole = FULL_SCALE if self.weights else node.size
+        cdef Ranked* row
         for k in range(self.n_outputs):
-            value[k] = self.rank_rows(node, k)
+            self.rank_rows(node, k, value + k, &quartile)
             for position in range(node.start, node.start + node.size):
                 reach = max(reach, fabs(self.target_at(position, k) - value[k]))
         node.impurity = node.ceiling = node.step = 0
         if reach < 1e-280:
             return 0
+        if quartile > 1e-280:
+            reach = min(reach, max(CAP * quartile, 1e-200 * reach))
         node.step = reach * whole / FULL_SCALE
         for k in range(self.n_outputs):
             for position in range(node.start, node.start + node.size):
-                pair = &self.cached(k)[position].pair
-                pair.weight = 1
+                row, distance = self.cached(k) + position, self.target_at(position, k) - value[k]
+                row.near.weight = 1
                 if self.weights:
-                    pair.weight = whole_weight(weight_at(self, position), node.weight)
-                distance = pair.weight * ((self.target_at(position, k) - value[k]) / node.step)
-                pair.amount = <int64_t>distance + (0 < distance < 1) - (-1 < distance < 0)
-                node.ceiling += fabs(distance)
+                    row.near.weight = whole_weight(weight_at(self, position), node.weight)
+                near = min(max(distance, -reach), reach)
+                row.far = row.near.weight * ((distance - near) / node.step)
+                near = row.near.weight * (near / node.step)
+                row.near.amount = <int64_t>near + (0 < near < 1) - (-1 < near < 0)
+                node.ceiling += fabs(near + row.far)
         node.impurity = node.ceiling * node.step / whole / self.n_outputs
         return 0
 
-    cdef double rank_rows(self, const Node* node, Py_ssize_t output) except? -1 nogil:
-        """Cache the ranks of an output, and return its median."""
+    cdef int rank_rows(
+        self, const Node* node, Py_ssize_t output, double* median, double* quartile
+    ) except -1 nogil:
+        """Cache an output's ranks, find its median, and raise `quartile` to its own distance."""
         cdef Py_ssize_t i = 0, n = node.size
         cdef double* values = <double*>self.work.reserve((3 * sizeof(double) + sizeof(Entry)) * n)
         cdef Entry* ranking = <Entry*>(values + 3 * n)
@@ -169,89 +130,94 @@ cdef class Medians(Criterion):
             seen += weight_at(self, node.start + ranking[i])
             if seen > half + slack:
                 break
-        return (lower + values[ranking[i]]) / 2
+        median[0] = (lower + values[ranking[i]]) / 2
+        quartile[0] = max(
+            quartile[0],
+            median[0] - values[ranking[n // 4]],
+            values[ranking[n - 1 - n // 4]] - median[0],
+        )
+        return 0
 
     cdef int enter(self, const Node* node) except -1 nogil:
-        Criterion.enter(self, node)
-        cdef size_t size = sizeof(Pair) * (node.size + node.size // (FAN - 1) + 2 * MAX_TIERS)
-        cdef Pair* cells = <Pair*>self.cells.reserve(size)
-        cdef Py_ssize_t width = node.size
-        memset(&self.pile, 0, sizeof(Pile))
-        while width:
-            self.pile.tiers[self.pile.n_tiers] = cells
-            self.pile.n_tiers += 1
-            cells += width + 1
-            width >>= FAN_BITS
-        self.pile_bytes = <char*>cells - <char*>self.cells.data
-        self.noise = self.tie * node.ceiling + 4.0 * node.size * self.n_outputs
-        # Beside a vast outlier most rows are lost in rounding, and the tie rule would peel them
-        # off one at a time. There, a nudge the size of that rounding favours even cuts.
-        cdef Py_ssize_t position, n_lost = 0
+        cdef Py_ssize_t k, position, n_lost = 0, n = node.size * self.n_outputs
+        cdef double near = 0, far = 0
         cdef int64_t amount
+        Criterion.enter(self, node)
+        self.cells.reserve(pile_bytes(node.size))
+        for k in range(self.n_outputs):
+            for position in range(node.start, node.start + node.size):
+                near += fabs(<double>self.cached(k)[position].near.amount)
+                far += fabs(self.cached(k)[position].far)
+        self.far_unit = far / FULL_SCALE
+        self.noise = self.tie * near + 4.0 * n
+        # If the weights or the target span so many magnitudes that many rows are still lost in
+        # rounding, the tie rule would peel them off one at a time. A nudge favours even cuts.
         for position in range(node.start, node.start + node.size):
-            amount = self.cached(0)[position].pair.amount
+            amount = self.cached(0)[position].near.amount
             n_lost += amount != 0 and fabs(<double>amount) < self.noise
-        self.nudge = 32 * self.noise / node.size if 4 * n_lost > node.size else 0
+        self.nudge = 32 * self.noise / node.size if 4 * n_lost > node.size > 100 else 0
         return 0
 
     cdef int scan(self, const Order* order, Cut* best) except -1 nogil:
         cdef const Entry* entries = self.every_row(order)
-        cdef Py_ssize_t k, n = order.n + order.n_zero
+        cdef Py_ssize_t k, n = order.n + order.n_zero, last = self.n_outputs - 1
         cdef size_t size = sizeof(Known) * n
         cdef Known* known = <Known*>memset(self.work.reserve(size), 0, size)
-        cdef double unsplit = 0
+        cdef Band band
+        cdef double unsplit
+        for k in range(self.n_outputs if self.far_unit else 0):
+            band = Band(self.cached(k), self.far_unit)
+            unsplit = self.sweep_right_sides(band, entries, n, best, known)
+            self.sweep_left_sides(band, entries, unsplit, False, best, known)
         for k in range(self.n_outputs):
-            unsplit += self.sweep_right_sides(k, entries, n, best, known)
-        for k in range(self.n_outputs):
-            self.sweep_left_sides(k, entries, unsplit, best, known)
+            band = Band(self.cached(k), 0)
+            unsplit = self.sweep_right_sides(band, entries, n, best, known)
+            self.sweep_left_sides(band, entries, unsplit, k == last, best, known)
         return 0
 
-    cdef inline Pile empty_pile(self) noexcept nogil:
-        memset(self.cells.data, 0, self.pile_bytes)
-        return self.pile
-
     cdef double sweep_right_sides(
-        self, Py_ssize_t output, const Entry* entries, Py_ssize_t n, const Cut* cuts, Known* known
+        self, Band band, const Entry* entries, Py_ssize_t n, const Cut* cuts, Known* known
     ) except? -1 nogil:
-        """Take each cut's risk on the right from its gain. Return the risk of all the rows."""
-        cdef const Ranked* rows = self.cached(output)
-        cdef Pile pile = self.empty_pile()
+        """Add each right side's relief to its cut's gain. Return the relief of all the rows."""
+        cdef Pile pile
         cdef Py_ssize_t at
+        cdef double unit = band.far_unit or 1
+        clear_pile(&pile, <Pair*>self.cells.data, self.node.size)
         for at in range(n - 1, -1, -1):
             spend(self, 50)
-            put(&pile, rows + (entries[at] & POSITION), 1)
+            put_row(&pile, band, entries[at], 1)
             if cuts.first <= at <= cuts.last and not entries[at] & TIED:
-                known[at].gain += self.nudge * min(at, n - at) - risk_of(&pile)
+                known[at].gain += unit * relief(&pile) + self.nudge * min(at, n - at)
                 if self.direction:
                     known[at].right_median = median_of(&pile)
         self.scanned_weight = pile.total.weight
-        return risk_of(&pile)
+        return relief(&pile)
 
     cdef int sweep_left_sides(
-        self, Py_ssize_t output, const Entry* entries, double unsplit, Cut* best, Known* known
+        self, Band band, const Entry* entries, double unsplit, bint is_last, Cut* best, Known* known
     ) except -1 nogil:
-        """Take off the risks on the left too, and accept cuts if this is the last output."""
-        cdef const Ranked* rows = self.cached(output)
-        cdef Pile pile = self.empty_pile()
+        """Add the left sides' relief too. The last sweep has whole gains, and accepts cuts."""
+        cdef Pile pile
         cdef Py_ssize_t at
-        cdef double risk = 0, gain
+        cdef double gain, risk = 0, unit = band.far_unit or 1
+        clear_pile(&pile, <Pair*>self.cells.data, self.node.size)
         for at in range(1, best.last + 1):
             spend(self, 50)
-            put(&pile, rows + (entries[at - 1] & POSITION), 1)
+            put_row(&pile, band, entries[at - 1], 1)
             if at < best.first or entries[at] & TIED:
                 continue
-            if output + 1 < self.n_outputs:
-                known[at].gain -= risk_of(&pile)
-            elif unsplit + known[at].gain - risk > best.bar:  # a side's risk only grows
-                risk = risk_of(&pile)
-                gain = unsplit + known[at].gain - risk
+            if not is_last:
+                known[at].gain += unit * (relief(&pile) - unsplit)
+            elif known[at].gain + (pile.distance - risk - unsplit) > best.bar:  # risk only grows
+                gain = relief(&pile)
+                risk, gain = pile.distance - gain, known[at].gain + (gain - unsplit)
                 if gain > best.bar and self.keeps_limits(pile, known[at].right_median):
                     accept(self, best, gain, at)
         return 0
 
     cdef bint keeps_limits(self, Pile left, double right_median) noexcept nogil:
         cdef double lighter = min(left.total.weight, self.scanned_weight - left.total.weight)
-        cdef double step = self.node.step, slack = self.tie * self.node.impurity
+        cdef double step = self.node.step, slack = self.noise * step / self.scanned_weight
         if not is_heavy_enough(self, lighter / (FULL_SCALE if self.weights else self.node.size)):
             return False
         return not self.direction or is_monotonic(
@@ -262,13 +228,14 @@ cdef class Medians(Criterion):
         """Rank by the sum of the outputs' medians."""
         cdef Py_ssize_t level, k, i
         cdef const Entry* entries = levels.order.entries
-        cdef Pile pile = self.empty_pile()
+        cdef Pile pile
+        clear_pile(&pile, <Pair*>self.cells.data, self.node.size)
         for level in range(levels.n):
             keys[level] = 0
             for k in range(self.n_outputs):
                 for i in range(levels.starts[level], levels.starts[level + 1]):
-                    put(&pile, self.cached(k) + (entries[i] & POSITION), 1)
+                    put_row(&pile, Band(self.cached(k), 0), entries[i], 1)
                 keys[level] += median_of(&pile)
                 for i in range(levels.starts[level], levels.starts[level + 1]):
-                    put(&pile, self.cached(k) + (entries[i] & POSITION), -1)
+                    put_row(&pile, Band(self.cached(k), 0), entries[i], -1)
         return 0

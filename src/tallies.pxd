@@ -197,7 +197,9 @@ cdef inline double hurdle(const Tally* tally, double bar) noexcept nogil:
             return bar * weight
         if tally.sums.formula == POISSON:
             return bar * amount
-        return bar * amount * (tally.sums.total_weight - tally.sums.total_amount) / weight
+        if tally.sums.formula == ENTROPY:
+            return bar * amount * (tally.sums.total_weight - tally.sums.total_amount) / weight
+        return 0  # a formula without a bound rules nothing out
 
 
 cdef inline bint may_clear(const Tally* tally, double hurdle, double left) noexcept nogil:

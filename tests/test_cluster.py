@@ -99,6 +99,19 @@ def test_arrays_with_any_chunks(client, rng):
     assert_array_equal(model.predict_proba(chunked).compute(), model.predict_proba(X))
 
 
+def test_rows_stay_with_their_targets_through_a_sort(client, rng, tmp_path):
+    scale(client, 2)
+    for number in range(8):
+        part = pd.DataFrame(rng.normal(size=(100, 7))).add_prefix("x")
+        part.assign(g=rng.integers(5, size=100), y=part["x0"] > 0).to_parquet(
+            tmp_path / f"{number}.parquet"
+        )
+    table = dd.read_parquet(tmp_path).sort_values("g")
+    model = CARTClassifier(pruning=None, max_depth=2).fit(table.drop(columns="y"), table["y"])
+    assert model.get_n_leaves() == 2
+    assert model.score(table, "y") == 1
+
+
 @pytest.mark.parametrize(("method", "call"), [("search", 3), ("split", 8), ("engine", 0)])
 def test_a_worker_that_dies_is_replaced(client, frame, monkeypatch, caplog, method, call):
     scale(client, 2)

@@ -118,3 +118,23 @@ def test_a_light_outlier_does_not_blind_a_model_tree(data):
     model = ModelTreeRegressor(pruning=None, max_depth=2)
     model.fit(X, np.append(1e12, y[1:]), np.append(1e-40, np.ones(299)))
     assert model.score(X[1:], y[1:]) > 0.9
+
+
+@pytest.mark.parametrize("outlier", [1e9, -1e15, 1e100])
+def test_a_median_tree_ignores_the_size_of_an_outlier(rng, outlier):
+    X = rng.normal(size=(2000, 3))
+    y = X[:, 0] + np.abs(X[:, 1]) + rng.normal(size=2000)
+    inner = np.abs(X).max(axis=1).argsort()[:200:40]  # no cut can isolate these
+    models = []
+    for value in (outlier, 50 * np.sign(outlier)):
+        y[inner] = value
+        models.append(
+            CARTRegressor(criterion="absolute_error", pruning=None, max_depth=1).fit(X, y)
+        )
+    assert_same_splits(*models)
+
+
+def test_a_median_tree_isolates_the_largest_outlier_that_it_can(rng):
+    y = np.concatenate([[1e15], rng.normal(size=500), [1e20]])
+    model = CARTRegressor(criterion="absolute_error", pruning=None, max_depth=1)
+    assert model.fit(np.arange(502)[:, None], y).tree_.threshold[0] == 500.5

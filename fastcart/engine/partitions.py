@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
 import dask.array as da
@@ -81,7 +81,7 @@ def read_training(
         raise ValueError(f"X lacks the column {y!r}, named by y.")
 
     live_workers(client)
-    raw = client.compute(_partitions(X))
+    raw, y, weights = _compute_aligned(client, X, y, weights)
     found = client.map(_describe, raw, chosen=settings.categorical_features, pure=False)
     schemas, sizes = zip(*results(client, found), strict=True)
     if not 0 < sum(sizes) <= MAX_ROWS:
@@ -93,10 +93,30 @@ def read_training(
         for part, size in zip(raw, sizes, strict=True)
     ]
     y, weights = (
-        results(client, [client.compute(x)])[0] if dask.is_dask_collection(x) else x
-        for x in (y, weights)
+        _joined(results(client, x.futures)) if isinstance(x, _Pending) else x for x in (y, weights)
     )
     return PartitionedTable(client, schema, parts, np.array(sizes)), y, weights
+
+
+class _Pending(NamedTuple):
+    futures: list[Any]
+
+
+def _compute_aligned(client: Any, X: Any, *others: Any) -> list[Any]:
+    """Start the partitions of X, and of those others that are Dask collections, as one graph."""
+    groups = [_partitions(X)]
+    groups += [_blocks(x) if dask.is_dask_collection(x) else [] for x in others]
+    futures = iter(client.compute([part for group in groups for part in group]))
+    raw, *rest = ([next(futures) for _ in group] for group in groups)
+    return [raw, *(_Pending(f) if f else x for f, x in zip(rest, others, strict=True))]
+
+
+def _joined(parts: list[Any]) -> Any:
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    from dask.dataframe.dispatch import concat
+
+    return concat(parts)
 
 
 def map_rows(model: Model, X: Any, output: Callable[[Model, Table, int], Array]) -> Any:
@@ -115,7 +135,8 @@ def map_rows(model: Model, X: Any, output: Callable[[Model, Table, int], Array])
 
 def gather(*collections: Any) -> tuple[Any, ...]:
     """Compute those of the arguments that are Dask collections."""
-    return tuple(x.compute() if dask.is_dask_collection(x) else x for x in collections)
+    parts = dask.compute(*(_blocks(x) if dask.is_dask_collection(x) else [] for x in collections))
+    return tuple(_joined(own) if own else x for own, x in zip(parts, collections, strict=True))
 
 
 def live_workers(client: Any) -> dict[str, int]:
@@ -160,9 +181,19 @@ def _active_client() -> Any:
 def _partitions(X: Any) -> list[Any]:
     if getattr(X, "ndim", None) != 2:
         raise ValueError("X must be a Dask DataFrame or a two-dimensional Dask array.")
-    if isinstance(X, da.Array):
-        return list((X.rechunk({1: -1}) if X.numblocks[1] > 1 else X).to_delayed().ravel())
-    return list(X.to_delayed())
+    return _blocks(X)
+
+
+def _blocks(x: Any) -> list[Any]:
+    """Return the row partitions of a collection.
+
+    Dask's optimiser partitions a frame by the columns that are read, so two selections from one
+    sorted or merged frame would come out in different row orders.
+    """
+    if isinstance(x, da.Array):
+        is_divided = x.ndim > 1 and x.numblocks[1] > 1
+        return list((x.rechunk({1: -1}) if is_divided else x).to_delayed().ravel())
+    return list(x.to_delayed(optimize_graph=False))
 
 
 def _unpack(box: list[Any]) -> Any:

@@ -69,7 +69,7 @@ class BaseTree(Estimator, Exports):
         return self
 
     def predict(self, X: Any) -> Any:
-        """Return the prediction for each row; for Dask input, as a lazy Dask array."""
+        """Return the prediction for each row; for Dask input, as a lazy Dask collection."""
         return self._output(X, _predictions)
 
     def apply(self, X: Any) -> Any:
@@ -224,7 +224,7 @@ def scored(result: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Array, Any,
         from .engine.partitions import gather
 
         result, y, sample_weight = gather(result, X[y] if isinstance(y, str) else y, sample_weight)
-    return result, target_column(X, y), read_weights(sample_weight, len(result))
+    return np.asarray(result), target_column(X, y), read_weights(sample_weight, len(result))
 
 
 def _leaves(model: Model, table: Table, n_threads: int) -> Ints:
@@ -234,4 +234,4 @@ def _leaves(model: Model, table: Table, n_threads: int) -> Ints:
 def _predictions(model: Model, table: Table, n_threads: int) -> Array:
     if model.tree.linear is not None:
         return model.router.predict_linear(table, n_threads)
-    return model.predictions.take(model.router.apply(table, n_threads), axis=0)
+    return model.router.apply(table, n_threads, model.predictions)

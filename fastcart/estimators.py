@@ -74,8 +74,8 @@ class CARTClassifier(BaseTree):
     def predict_proba(self, X: Any) -> Any:
         """Return each row's class probabilities; with several outputs, a list of them."""
         if self.n_outputs_ > 1 and not is_dask(X):
-            leaves, shares = self.apply(X), self.tree_.value
-            return [shares[leaves, k, : len(known)] for k, known in enumerate(self._classes)]
+            leaves = self.apply(X)
+            return [shares[leaves] for shares in self._fitted().shares]
         by_output = [self._output(X, partial(_shares, k)) for k in range(self.n_outputs_)]
         return _one_or_all(by_output)
 
@@ -221,10 +221,7 @@ class ModelTreeRegressor(BaseRegressor):
 
 
 def _shares(output: int, model: Model, table: Table, n_threads: int) -> Floats:
-    assert model.classes is not None
-    shares = model.tree.value[:, output, : len(model.classes[output])]
-    leaves = model.router.apply(table, n_threads)
-    return shares.take(leaves, axis=0) if shares.flags.c_contiguous else shares[leaves]
+    return model.router.apply(table, n_threads, model.shares[output])
 
 
 def _one_or_all(by_output: list[Any]) -> Any:

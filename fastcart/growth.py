@@ -91,7 +91,7 @@ def _best_splits(
     splits = engine.search(frontier, division, n_drawn, int(rng.integers(2**62)))
     while n_drawn < n_features and len(stuck := np.flatnonzero(splits["gain"] < 0)):
         n_drawn *= 2
-        splits[stuck] = engine.search(frontier.take(stuck), None, n_drawn, int(rng.integers(2**62)))
+        splits[stuck] = engine.search(frontier.part(stuck), None, n_drawn, int(rng.integers(2**62)))
     return splits
 
 

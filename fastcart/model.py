@@ -47,6 +47,12 @@ class Model:
         return cheapest_class(self.tree.value, self.costs)
 
     @cached_property
+    def shares(self) -> list[Floats]:
+        """The ``(nodes, classes)`` probabilities of each output."""
+        by_output = enumerate(self.classes or ())
+        return [np.ascontiguousarray(self.tree.value[:, k, : len(known)]) for k, known in by_output]
+
+    @cached_property
     def predictions(self) -> Array:
         """What each node predicts, in the shape of `y`; for a model tree, its mean."""
         if self.classes is None:

@@ -1,7 +1,7 @@
 """Find the leaf that each row of a table reaches."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -23,16 +23,17 @@ class Router:
         self.tree = tree
         self._walker = Walker(tree)
 
-    def apply(self, table: Table, n_threads: int = 1) -> Ints:
-        """Return each row's leaf."""
+    def apply(self, table: Table, n_threads: int = 1, per_node: Array | None = None) -> Array:
+        """Return each row's leaf, or that leaf's entry in `per_node`."""
         if table.matrix is not None:
-            return self._leaves(table, n_threads)
-        return _joined([leaves for _, leaves in self.route(table, n_threads)])
+            return self._walk(table, n_threads, per_node)
+        batches = table.batches(self.tree.used_features)
+        return _joined([self._walk(batch, n_threads, per_node) for batch in batches])
 
     def route(self, table: Table, n_threads: int = 1) -> Iterator[tuple[Table, Ints]]:
         """Yield the table in batches, each with its rows' leaves."""
         for batch in table.batches(self.tree.used_features):
-            yield batch, self._leaves(batch, n_threads)
+            yield batch, self._walk(batch, n_threads, None)
 
     def paths(self, leaves: Ints) -> tuple[Ints, Ints]:
         """Return where each leaf's path from the root starts, and the nodes of all the paths."""
@@ -60,28 +61,34 @@ class Router:
     def _path_lengths(self) -> Ints:
         return np.repeat(np.arange(1, self.tree.max_depth + 2), np.diff(self.tree.depth_start))
 
-    def _leaves(self, table: Table, n_threads: int) -> Ints:
-        leaves = np.empty(table.n_rows, np.int64)
-        if hasattr(table, "csr"):
-            csr = table.csr
-            features, starts = csr.indices.astype(np.int32, copy=False), csr.indptr.astype(np.int64)
+    def _walk(self, table: Table, n_threads: int, per_node: Array | None) -> Array:
+        write_leaves = self._leaf_writer(table)
+        if table.n_rows <= BATCH_ROWS:
+            leaves = np.empty(table.n_rows, np.int64)
+            write_leaves(0, leaves)
+            return leaves if per_node is None else per_node.take(leaves, axis=0)
+        like = np.empty(0, np.int64) if per_node is None else per_node
+        result = np.empty((table.n_rows, *like.shape[1:]), like.dtype)
 
-            def walk(_: int, rows: slice) -> None:
-                self._walker.apply_sparse(
-                    csr.data, features, starts[rows.start :], csr.shape[1], leaves[rows]
-                )
-        else:
-            source = self._source(table)
-            if len(leaves) <= BATCH_ROWS:
-                self._walker.apply(source, 0, leaves)
-                return leaves
-
-            def walk(_: int, rows: slice) -> None:
-                self._walker.apply(source, rows.start, leaves[rows])
+        def walk(_: int, rows: slice) -> None:
+            leaves = result[rows] if per_node is None else np.empty(len(result[rows]), np.int64)
+            write_leaves(rows.start, leaves)
+            if per_node is not None:  # "clip" spares a buffered copy
+                per_node.take(leaves, axis=0, out=result[rows], mode="clip")
 
         with Threads(n_threads) as threads:
-            threads.map(walk, spans(len(leaves), BATCH_ROWS))
-        return leaves
+            threads.map(walk, spans(table.n_rows, BATCH_ROWS))
+        return result
+
+    def _leaf_writer(self, table: Table) -> Callable[[int, Ints], None]:
+        """Return a function that fills an array with the leaves of the rows from a given one."""
+        if not hasattr(table, "csr"):
+            return partial(self._walker.apply, self._source(table))
+        csr = table.csr
+        features, starts = csr.indices.astype(np.int32, copy=False), csr.indptr.astype(np.int64)
+        return lambda first, leaves: self._walker.apply_sparse(
+            csr.data, features, starts[first:], csr.shape[1], leaves
+        )
 
     def _source(self, table: Table) -> Source:
         matrix = table.matrix

@@ -30,6 +30,9 @@ cdef class Criterion:
     cdef double lowest
     cdef double highest
 
+    # If set, a scan may try only some of the cuts. What it finds sets a bar for the exact scans.
+    cdef bint is_rough
+
     # The node that was last entered.
     cdef const Node* node
     cdef double attainable  # no cut of all its rows gains more

@@ -233,7 +233,7 @@ cdef class Planes(Criterion):
                 self, min(left[k].moments[0], right[k].moments[0]) / self.node.weight
             ):
                 accept(self, best, gain, left[k].at)
-        for k in range(n):
+        for k in range(0 if self.is_rough else n):
             gain = self.unsplit - left[k].loss - right[k + 1].loss
             if self.would_win(gain, left[k].at, best):
                 self.search_between(entries, left[k], right[k + 1], sets + 2 * n * self.size, best)

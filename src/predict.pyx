@@ -4,30 +4,31 @@ import numpy as np
 
 cimport numpy as cnp
 from cython cimport floating
-from libc.math cimport isnan
+from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from .common cimport address
+from .common cimport address, prefetch
 from .scratch cimport Scratch
 
 cnp.import_array()
 
 cdef enum:
-    TILE = 128  # rows that walk together, so that their memory reads overlap
+    POOL = 64  # rows that walk together, so that their memory reads overlap
 
 cdef extern from "math.h":
     bint isunordered(double x, double y) noexcept nogil
 
-# A split's own question. `next` holds the next split on each side, or the complement of a leaf.
+# A node's own question. A leaf is its own left child, with a threshold that nothing exceeds.
 cdef struct Step:
     double threshold
     int32_t feature
-    int32_t next[2]
+    int32_t left
 
 # The value of a row's feature is at origins[feature] + row * stride.
 cdef struct Cells:
     const char** origins
     Py_ssize_t stride
+    const char* ahead  # the next line to prefetch; NULL unless rows are short and adjacent
 
 
 cdef inline double cell(
@@ -60,6 +61,8 @@ cdef class Source:
             for feature in range(n_features):
                 self.cells.origins[feature] = cnp.PyArray_BYTES(array) + feature * array.strides[1]
             self.cells.stride = array.strides[0]
+            if 0 < array.strides[1] < array.strides[0] <= 256:
+                self.cells.ahead = self.cells.origins[0]
             self.is_double = cnp.PyArray_ITEMSIZE(array) == sizeof(double)
 
 
@@ -68,7 +71,7 @@ cdef class Walker:
 
     cdef Scratch memory
     cdef Step* steps
-    cdef Py_ssize_t n_splits
+    cdef Py_ssize_t stride  # the levels that rows walk before those at leaves are replaced
     cdef const uint8_t[::1] missing_left, flipped, level_left
     cdef const int64_t[::1] question_start, feature, level_start, level_code
     cdef const double[::1] threshold
@@ -85,32 +88,30 @@ cdef class Walker:
         self.level_start = np.ascontiguousarray(questions.level_start, np.int64)
         self.level_code = np.ascontiguousarray(questions.level_code, np.int64)
         self.level_left = questions.level_left.view(np.uint8)
-        self.n_splits = self.missing_left.shape[0]
+        self.stride = tree.max_depth if tree.max_depth <= 12 else 5
         self.memory = Scratch()
-        self.steps = <Step*>self.memory.reserve(sizeof(Step) * self.n_splits)
+        self.steps = <Step*>self.memory.reserve(sizeof(Step) * is_split.shape[0])
+        cdef Py_ssize_t question, readable = self.feature[0] if self.stride else 0
         with nogil:
             for node in range(is_split.shape[0]):
-                if node:
-                    self.steps[(node - 1) >> 1].next[(node - 1) & 1] = (
-                        split if is_split[node] else ~node
+                if is_split[node]:
+                    question = self.question_start[split]
+                    self.steps[node] = Step(
+                        self.threshold[question], self.feature[question], 2 * split + 1
                     )
-                split += is_split[node]
-            for split in range(self.n_splits):
-                self.steps[split].feature = self.feature[self.question_start[split]]
-                self.steps[split].threshold = self.threshold[self.question_start[split]]
+                    split += 1
+                else:
+                    self.steps[node] = Step(INFINITY, readable, node)
 
     def apply(self, Source source, Py_ssize_t start, cnp.ndarray leaves):
         """Write the leaves, as int64, of the rows from `start` on."""
         cdef int64_t* leaf = <int64_t*>address(leaves)
-        cdef Py_ssize_t size, done = 0, n = leaves.shape[0]
+        cdef Py_ssize_t n = leaves.shape[0]
         with nogil:
-            while done < n:
-                size = min(TILE, n - done)
-                if source.is_double:
-                    descend(self, source.cells, start + done, size, leaf + done, <double*>NULL)
-                else:
-                    descend(self, source.cells, start + done, size, leaf + done, <float*>NULL)
-                done += size
+            if source.is_double:
+                descend(self, source.cells, start, n, leaf, <double*>NULL)
+            else:
+                descend(self, source.cells, start, n, leaf, <float*>NULL)
 
     def apply_sparse(
         self,
@@ -135,13 +136,16 @@ cdef class Walker:
 
 
 cdef int ask(
-    Walker walker, Py_ssize_t split, const Cells* cells, Py_ssize_t row, const floating* kind
+    Walker walker, Py_ssize_t node, Cells cells, Py_ssize_t row, const floating* kind
 ) noexcept nogil:
     """Return 1 if the row goes right, by the whole routing rule."""
+    if walker.steps[node].left == node:
+        return 0
+    cdef Py_ssize_t split = walker.steps[node].left >> 1
     cdef Py_ssize_t question, low, half, n
     cdef double value
     for question in range(walker.question_start[split], walker.question_start[split + 1]):
-        value = cell(cells, row, walker.feature[question], kind)
+        value = cell(&cells, row, walker.feature[question], kind)
         if isnan(value):
             continue
         if not isnan(walker.threshold[question]):
@@ -157,6 +161,16 @@ cdef int ask(
     return not walker.missing_left[split]
 
 
+cdef inline const char* fetch_ahead(Cells cells, Py_ssize_t row) noexcept nogil:
+    """Prefetch a few more lines of a row-major matrix, up to this row."""
+    for _ in range(16 if cells.ahead else 0):
+        if cells.ahead >= cells.origins[0] + row * cells.stride:
+            break
+        prefetch(cells.ahead)
+        cells.ahead += 64
+    return cells.ahead
+
+
 cdef inline void descend(
     Walker walker,
     Cells cells,
@@ -165,27 +179,36 @@ cdef inline void descend(
     int64_t* leaves,
     const floating* kind,
 ) noexcept nogil:
-    """Walk up to TILE rows a level at a time, dropping those that have reached a leaf."""
-    cdef int32_t rows[TILE]
-    cdef int32_t splits[TILE]
+    """Walk a pool of rows in step and without branches, replacing those that reach leaves."""
+    cdef int32_t nodes[POOL]
+    cdef Py_ssize_t offsets[POOL]
+    cdef Py_ssize_t rows[POOL]
     cdef const Step* steps = walker.steps
     cdef const Step* step
-    cdef Py_ssize_t i, row, right, onward, walking = n if walker.n_splits else 0
+    cdef const char** origins = cells.origins
+    cdef Py_ssize_t i, row, node, size = 0, started = 0
     cdef double value
-    for i in range(n):
-        rows[i], splits[i], leaves[i] = i, 0, 0
-    while walking:
-        n, walking = walking, 0
-        for i in range(n):
-            row, step = rows[i], steps + splits[i]
-            value = cell(&cells, first + row, step.feature, kind)
-            right = value > step.threshold
-            if isunordered(value, step.threshold):
-                right = ask(walker, splits[i], &cells, first + row, kind)
-            onward = step.next[right]
-            leaves[row] = ~onward
-            rows[walking], splits[walking] = row, onward
-            walking += onward >= 0
+    cdef int right
+    if cells.ahead:
+        cells.ahead += (first + POOL) * cells.stride
+    while size or started < n:
+        while size < POOL and started < n:
+            nodes[size], rows[size], offsets[size] = 0, started, (first + started) * cells.stride
+            size, started = size + 1, started + 1
+        for _ in range(walker.stride):
+            for i in range(size):
+                step = steps + nodes[i]
+                value = (<const floating*>(origins[step.feature] + offsets[i]))[0]
+                right = value > step.threshold
+                if isunordered(value, step.threshold):
+                    right = ask(walker, nodes[i], cells, first + rows[i], kind)
+                nodes[i] = step.left + right
+            cells.ahead = fetch_ahead(cells, first + min(started + 2 * POOL, n))
+        row, size = size, 0
+        for i in range(row):
+            node = leaves[rows[i]] = nodes[i]
+            nodes[size], rows[size], offsets[size] = node, rows[i], offsets[i]
+            size += steps[node].left != node
 
 
 def linear_values(linear, Source source, const int64_t[::1] rows, const int64_t[::1] nodes):

@@ -43,26 +43,20 @@ cdef class Searcher:
         self.penalties = <const double*>address(features.penalties) + self.first_feature
         criterion.min_rows, criterion.min_weight = rules.min_rows, rules.min_weight
 
-    def search(
-        self,
-        cnp.ndarray nodes,
-        cnp.ndarray bounds,
-        cnp.ndarray splits,
-        Py_ssize_t first,
-        Py_ssize_t stop,
-        Py_ssize_t n_drawn,
-        uint64_t seed,
-    ):
-        """Write each node's best split among columns first:stop.
+    def search(self, frontier, cnp.ndarray splits, columns, draw, bint is_rough):
+        """Write each node's best split among a slice of the columns.
 
-        `bounds` is None, or the least and most that a child's value may exceed each node's by.
-        Node i looks only at `n_drawn` of the table's features, chosen by `seed + i`.
+        On entry, each of `splits` has a gain that some column is known to reach, or else zero.
+        `draw` is (n, seed): node i looks only at n of the table's features, chosen by seed + i.
         """
-        cdef const Node* node = <const Node*>address(nodes)
-        cdef const double* bound = <const double*>address(bounds)
+        cdef const Node* node = <const Node*>address(frontier.nodes)
+        cdef const double* bound = <const double*>address(frontier.bounds)
         cdef Split* split = <Split*>address(splits)
         cdef const uint8_t* drawn = self.can_split
-        cdef Py_ssize_t i, n = nodes.shape[0]
+        cdef Py_ssize_t i, n = splits.shape[0], first = columns.start, stop = columns.stop
+        cdef Py_ssize_t n_drawn = draw[0]
+        cdef uint64_t seed = draw[1]
+        self.criterion.is_rough = is_rough
         with nogil:
             for i in range(n):
                 self.criterion.enter(node + i)
@@ -71,6 +65,7 @@ cdef class Searcher:
                 if n_drawn < self.n_features:
                     drawn = self.draw(n_drawn, seed + i) + self.first_feature
                 self.search_node(first, stop, drawn, split + i)
+        self.criterion.is_rough = False
 
     cdef int search_node(
         self, Py_ssize_t first, Py_ssize_t stop, const uint8_t* drawn, Split* split
@@ -80,6 +75,8 @@ cdef class Searcher:
         cdef Order order
         cdef Cut cut, best = Cut(gain=-node.ceiling, bar=-node.ceiling, at=0, first=0, last=0)
         cdef int missing = UNKNOWN
+        if split.gain > 0:  # stay well below it, so that the tie rule still picks the winner
+            best.bar = (split.gain - 1e-8) * node.ceiling
         split[0] = Split(-1, 0, -1, 0, NO_ROW, NO_ROW, UNKNOWN, False)
         cdef double attainable = self.criterion.attainable if self.learns_missing else node.ceiling
         while best.bar < attainable and next_order(self.columns, &walk, &order):
@@ -95,8 +92,9 @@ cdef class Searcher:
                 split.feature, split.cut, split.missing = (
                     self.first_feature + walk.column, cut.at, missing
                 )
-        split.gain = min(best.gain / node.ceiling, 1.0)
-        split.margin = (best.bar - best.gain) / node.ceiling
+        if best.at:
+            split.gain = min(best.gain / node.ceiling, 1.0)
+            split.margin = (best.bar - best.gain) / node.ceiling
         return 0
 
     cdef int try_numbers(self, const Order* order, Cut* best) except -1 nogil:
@@ -134,7 +132,7 @@ cdef class Searcher:
         cdef const Node* node = self.criterion.node
         if self.learns_missing:  # they form one more level
             order.n, order.n_missing = order.n + order.n_missing, 0
-        if not allow_cuts(self.criterion, order.n, best):
+        if not allow_cuts(self.criterion, order.n, best) or self.criterion.is_rough:
             return 0
         self.subsets.find_levels(order)
         cdef double charge = penalty * node.ceiling * (self.subsets.levels.n - 1) / (node.size - 1)

@@ -83,7 +83,7 @@ def test_the_tree_is_the_one_from_memory(client, frame, n_workers, model, target
     model.fit(uneven(table), target, uneven(frame)["weight"])
     assert_identical_trees(model, expected)
     lazy = model.predict(uneven(table))
-    assert isinstance(lazy, da.Array)
+    assert isinstance(lazy, dd.Series)
     assert_array_equal(lazy.compute(), expected.predict(table))
     assert model.score(uneven(table), target) == expected.score(table, target)
 
@@ -103,13 +103,18 @@ def test_rows_stay_with_their_targets_through_a_sort(client, rng, tmp_path):
     scale(client, 2)
     for number in range(8):
         part = pd.DataFrame(rng.normal(size=(100, 7))).add_prefix("x")
-        part.assign(g=rng.integers(5, size=100), y=part["x0"] > 0).to_parquet(
-            tmp_path / f"{number}.parquet"
-        )
+        part.assign(g=rng.integers(5, size=100), y=part["x0"] > 0).set_axis(
+            range(100 * number, 100 * number + 100)
+        ).to_parquet(tmp_path / f"{number}.parquet")
     table = dd.read_parquet(tmp_path).sort_values("g")
     model = CARTClassifier(pruning=None, max_depth=2).fit(table.drop(columns="y"), table["y"])
     assert model.get_n_leaves() == 2
     assert model.score(table, "y") == 1
+    scored = table.assign(
+        guess=model.predict(table), chance=model.predict_proba(table)[1]
+    ).compute()
+    assert_array_equal(scored["guess"], scored["y"])
+    assert_array_equal(scored["chance"], scored["y"])
 
 
 @pytest.mark.parametrize(("method", "call"), [("search", 3), ("split", 8), ("engine", 0)])

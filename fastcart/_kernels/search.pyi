@@ -1,4 +1,5 @@
-from .._types import Floats, Records
+from .._types import Records
+from ..engine import Frontier
 from ..rules import Rules
 from .columns import Columns
 from .criterion import Criterion
@@ -9,13 +10,11 @@ class Searcher:
     ) -> None: ...
     def search(
         self,
-        nodes: Records,
-        bounds: Floats | None,
+        frontier: Frontier,
         splits: Records,
-        first: int,
-        stop: int,
-        n_drawn: int,
-        seed: int,
+        columns: slice,
+        draw: tuple[int, int],
+        is_rough: bool,
     ) -> None: ...
 
 def keep_better(splits: Records, later: Records) -> None: ...

@@ -22,10 +22,8 @@ class Frontier(NamedTuple):
     #: Under monotonic constraints, how far below and above each node's value its children may be.
     bounds: Floats | None
 
-    def take(self, chosen: Ints) -> "Frontier":
-        return Frontier(
-            self.nodes.take(chosen), None if self.bounds is None else self.bounds[chosen]
-        )
+    def part(self, chosen: Ints | slice) -> "Frontier":
+        return Frontier(self.nodes[chosen], None if self.bounds is None else self.bounds[chosen])
 
 
 class Division(NamedTuple):

@@ -1,9 +1,10 @@
 """Dask collections as row partitions, for training and for lazy prediction."""
 
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import dask
 import dask.array as da
@@ -81,7 +82,7 @@ def read_training(
         raise ValueError(f"X lacks the column {y!r}, named by y.")
 
     live_workers(client)
-    raw, y, weights = _compute_aligned(client, X, y, weights)
+    raw, *targets = _compute_aligned(client, _checked(X), y, weights)
     found = client.map(_describe, raw, chosen=settings.categorical_features, pure=False)
     schemas, sizes = zip(*results(client, found), strict=True)
     if not 0 < sum(sizes) <= MAX_ROWS:
@@ -93,22 +94,17 @@ def read_training(
         for part, size in zip(raw, sizes, strict=True)
     ]
     y, weights = (
-        _joined(results(client, x.futures)) if isinstance(x, _Pending) else x for x in (y, weights)
+        _joined(results(client, own)) if own else x
+        for own, x in zip(targets, (y, weights), strict=True)
     )
     return PartitionedTable(client, schema, parts, np.array(sizes)), y, weights
 
 
-class _Pending(NamedTuple):
-    futures: list[Any]
-
-
-def _compute_aligned(client: Any, X: Any, *others: Any) -> list[Any]:
-    """Start the partitions of X, and of those others that are Dask collections, as one graph."""
-    groups = [_partitions(X)]
-    groups += [_blocks(x) if dask.is_dask_collection(x) else [] for x in others]
+def _compute_aligned(client: Any, *collections: Any) -> list[list[Any]]:
+    """Start the partitions of each, as one graph. Anything but a Dask collection has none."""
+    groups = list(map(_blocks, collections))
     futures = iter(client.compute([part for group in groups for part in group]))
-    raw, *rest = ([next(futures) for _ in group] for group in groups)
-    return [raw, *(_Pending(f) if f else x for f, x in zip(rest, others, strict=True))]
+    return [[next(futures) for _ in group] for group in groups]
 
 
 def _joined(parts: list[Any]) -> Any:
@@ -120,22 +116,38 @@ def _joined(parts: list[Any]) -> Any:
 
 
 def map_rows(model: Model, X: Any, output: Callable[[Model, Table, int], Array]) -> Any:
-    """Return a lazy Dask array with the model's output for each row."""
-    parts, is_array = _partitions(X), isinstance(X, da.Array)
-    sample = _output(output, model, np.empty((0, X.shape[1])) if is_array else X._meta)
-    shared = dask.delayed(_unpack)(dask.delayed([replace(model, sequence=None)], traverse=False))
-    blocks = [
-        da.from_delayed(
-            dask.delayed(_output)(output, shared, part), (n, *sample.shape[1:]), meta=sample
-        )
-        for part, n in zip(parts, X.chunks[0] if is_array else [np.nan] * len(parts), strict=True)
-    ]
-    return da.concatenate(blocks)
+    """Return the model's output for each row, lazily. For a frame it has the frame's index."""
+    work = _RowFunction(output, replace(model, sequence=None))
+    if not isinstance(_checked(X), da.Array):
+        return X.map_partitions(work, meta=work(X._meta), enforce_metadata=False)
+    X, sample = X.rechunk({1: -1}) if X.numblocks[1] > 1 else X, work(np.empty((0, X.shape[1])))
+    shape = {"drop_axis": 1} if sample.ndim == 1 else {"chunks": (X.chunks[0], sample.shape[1:])}
+    return X.map_blocks(work, meta=sample, dtype=sample.dtype, **shape)
+
+
+class _RowFunction:
+    """An output of a model as a function of one partition."""
+
+    def __init__(self, output: Callable[[Model, Table, int], Array], model: Model) -> None:
+        self._output, self._model, self._token = output, model, uuid.uuid4().hex
+
+    def __dask_tokenize__(self) -> str:
+        return self._token
+
+    def __call__(self, part: Any) -> Any:
+        model = self._model
+        table = read_matching(part, model.schema, model.tree.used_features, allow_empty=True)
+        values = self._output(model, table, 1)
+        if isinstance(part, np.ndarray):
+            return values
+        import pandas as pd
+
+        return (pd.Series if values.ndim == 1 else pd.DataFrame)(values, index=part.index)
 
 
 def gather(*collections: Any) -> tuple[Any, ...]:
     """Compute those of the arguments that are Dask collections."""
-    parts = dask.compute(*(_blocks(x) if dask.is_dask_collection(x) else [] for x in collections))
+    parts = dask.compute(*map(_blocks, collections))
     return tuple(_joined(own) if own else x for own, x in zip(parts, collections, strict=True))
 
 
@@ -178,10 +190,10 @@ def _active_client() -> Any:
         ) from None
 
 
-def _partitions(X: Any) -> list[Any]:
+def _checked(X: Any) -> Any:
     if getattr(X, "ndim", None) != 2:
         raise ValueError("X must be a Dask DataFrame or a two-dimensional Dask array.")
-    return _blocks(X)
+    return X
 
 
 def _blocks(x: Any) -> list[Any]:
@@ -190,6 +202,8 @@ def _blocks(x: Any) -> list[Any]:
     Dask's optimiser partitions a frame by the columns that are read, so two selections from one
     sorted or merged frame would come out in different row orders.
     """
+    if not dask.is_dask_collection(x):
+        return []
     if isinstance(x, da.Array):
         is_divided = x.ndim > 1 and x.numblocks[1] > 1
         return list((x.rechunk({1: -1}) if is_divided else x).to_delayed().ravel())
@@ -214,8 +228,3 @@ def _encode(part: Any, schema: Schema, n_rows: int) -> ColumnTable:
 
 def _leaves(tree: Tree, part: Table, rows: Ints) -> Ints:
     return Router(tree).apply(part.take(rows, tree.used_features))
-
-
-def _output(output: Callable[[Model, Table, int], Array], model: Model, part: Any) -> Array:
-    table = read_matching(part, model.schema, model.tree.used_features, allow_empty=True)
-    return output(model, table, 1)

@@ -48,6 +48,8 @@ class Share:
         self.side = np.zeros(n, np.uint8)
         self._threads, self._n_columns = threads, columns.n_columns
         self._n_questions = 1 + rules.n_surrogates
+        # A model tree's scan is quick only under a good bar, which a rough search first finds.
+        self._starts_rough = target.design is not None
         entries, tags, _ = columns.arrays
         self._is_sparse = tags is not None
         cells_per_row = entries.size / n if target.skips_zeros else columns.n_columns
@@ -77,30 +79,43 @@ class Share:
     def search(
         self, frontier: Frontier, division: Division | None, n_drawn: int, seed: int
     ) -> Records:
-        """Each task partitions some columns of some parents, then scans them while in cache."""
-        nodes, bounds = frontier
         if division and self._is_sparse:  # a sparse node's columns can only be divided together
             self._partition_sparse(division)
             division = None
-        tasks, groups = self._plan_search(nodes, division)
-        splits = [np.empty(len(nodes), SPLIT) for _ in groups]
+        splits = np.zeros(len(frontier.nodes), SPLIT)
+        if self._starts_rough:
+            self._scan(frontier, division, (n_drawn, seed), splits, is_rough=True)
+            division = None
+        self._scan(frontier, division, (n_drawn, seed), splits, is_rough=False)
+        return splits
+
+    def _scan(
+        self,
+        frontier: Frontier,
+        division: Division | None,
+        draw: tuple[int, int],
+        best: Records,
+        is_rough: bool,
+    ) -> None:
+        """Each task partitions some columns of some parents, then scans them while in cache."""
+        tasks, groups = self._plan_search(frontier.nodes, division)
+        splits = [best] + [best.view(np.uint8).copy().view(SPLIT) for _ in groups[1:]]
 
         def work(thread: int, task: tuple[slice, slice, int]) -> None:
             (pairs, batch, group), kernels = task, self._kernels[thread]
-            first, stop = groups[group].start, groups[group].stop
+            columns = groups[group]
             if division:
                 kernels.partitioner.partition(
-                    division.children[pairs], division.is_open[pairs], first, stop
+                    division.children[pairs], division.is_open[pairs], columns.start, columns.stop
                 )
-            limits = None if bounds is None else bounds[batch]
+            own_draw = draw[0], draw[1] + batch.start
             kernels.searcher.search(
-                nodes[batch], limits, splits[group][batch], first, stop, n_drawn, seed + batch.start
+                frontier.part(batch), splits[group][batch], columns, own_draw, is_rough
             )
 
         self._threads.map(work, tasks, len(self._kernels))
         for later in splits[1:]:
-            keep_better(splits[0], later)
-        return splits[0]
+            keep_better(best, later)
 
     def split(self, nodes: Records, splits: Records | None, divides: bool = True) -> Outcome:
         """Without `splits`, the sides are already set. Without `divides`, only they are found."""

@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t, uint32_t
 
-from .common cimport Entry, Levels
+from .common cimport Entry
 from .criterion cimport Criterion
 from .scratch cimport Scratch
 from .tallies cimport Counts, Formula
@@ -34,4 +34,3 @@ cdef class Sums(Criterion):
     cdef void add_up(
         self, const Entry* entries, Py_ssize_t n, int sign, int64_t* sums
     ) noexcept nogil
-    cdef int rank_by_main_axis(self, const Levels* levels, double* keys) except -1 nogil

@@ -4,6 +4,7 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
+from .axis cimport project_on_main_axis
 from .common cimport AHEAD, POSITION, TIED, UNCACHED, Entry, Levels, Node, Order, all_tied, prefetch
 from .criterion cimport Criterion, Cut, accept, has_level, is_heavy_enough, is_monotonic, margin
 from .scratch cimport Scratch
@@ -32,7 +33,6 @@ from .tallies cimport (
 cdef enum:
     GROUP = 8  # a block is a whole number of these
     FEW_ROWS = 64  # bounds on blocks do not pay below this
-    POWER_STEPS = 6
 
 cdef struct Block:
     int64_t weight  # the sums before the block
@@ -233,6 +233,11 @@ cdef int scan_with(Sums self, Tally* tally, const Order* order, Cut* best) excep
     )
 
 
+cdef inline bint has_several_sums(Sums self) noexcept nogil:
+    """Two classes count as one sum, since each gives the other."""
+    return self.width > (3 if self.storage == COUNTS else 2)
+
+
 cdef inline void move_level(Sums self, Py_ssize_t level, int64_t sign) noexcept nogil:
     cdef Py_ssize_t k, width = self.width
     for k in range(width):
@@ -273,7 +278,7 @@ cdef class Sums(Criterion):
         memset(self.whole, 0, sizeof(int64_t) * self.width)
         self.add_up(NULL, node.size, 1, self.whole)
         # Ordering levels by their mean is optimal for one sum, unless a limit forbids that cut.
-        if self.width > (3 if self.storage == COUNTS else 2):
+        if has_several_sums(self):
             self.exhaustive_levels = 12
         elif self.min_rows > 1 or self.min_weight > 0 or self.formula == POISSON:
             self.exhaustive_levels = 8
@@ -369,44 +374,13 @@ cdef class Sums(Criterion):
     cdef int rank_levels(self, const Levels* levels, double* keys) except -1 nogil:
         cdef Py_ssize_t level
         cdef const int64_t* sums
+        cdef double* axis
         self.tally_levels(levels)
-        if self.exhaustive_levels == 12:
-            return self.rank_by_main_axis(levels, keys)
+        if has_several_sums(self):
+            axis = <double*>self.blocks.reserve(2 * sizeof(double) * self.width)
+            project_on_main_axis(self.by_level, levels.n, self.total, self.width, axis, keys)
+            return 0
         for level in range(levels.n):
             sums = self.by_level + level * self.width
             keys[level] = <double>sums[1] / sums[0]
-        return 0
-
-    cdef int rank_by_main_axis(self, const Levels* levels, double* keys) except -1 nogil:
-        """Project the levels' mean vectors on their first principal axis, by power iteration."""
-        cdef Py_ssize_t level, k, width = self.width
-        cdef double* axis = <double*>self.blocks.reserve(2 * sizeof(double) * width)
-        cdef double* mean = axis + width
-        cdef double spread, widest = 0
-        cdef const int64_t* sums
-        for k in range(1, width):
-            mean[k], axis[k] = <double>self.total[k] / self.total[0], 0
-        # Start from the level that stands out most.
-        for level in range(levels.n):
-            sums, spread = self.by_level + level * width, 0
-            for k in range(1, width):
-                spread += (sums[k] - sums[0] * mean[k]) ** 2 / sums[0]
-            if spread > widest * (1 + self.tie):
-                widest = spread
-                for k in range(1, width):
-                    axis[k] = sums[k] - sums[0] * mean[k]
-        for _ in range(POWER_STEPS):
-            spread = 1e-300
-            for k in range(1, width):
-                spread += axis[k] * axis[k]
-            for level in range(levels.n):
-                sums, keys[level] = self.by_level + level * width, 0
-                for k in range(1, width):
-                    keys[level] += axis[k] * (sums[k] - sums[0] * mean[k])
-                keys[level] /= sums[0] * sqrt(spread)
-            memset(axis, 0, sizeof(double) * width)
-            for level in range(levels.n):
-                sums = self.by_level + level * width
-                for k in range(1, width):
-                    axis[k] += keys[level] * (sums[k] - sums[0] * mean[k])
         return 0

@@ -137,7 +137,7 @@ class Share:
                 kernels.criterion.measure(children[pairs], values[pairs])
             return listed
 
-        batches = self._plan(nodes["size"], self._split_effort, 1)[0]
+        batches = self._batches(nodes["size"], self._split_effort)
         listed = self._threads.map(work, batches, len(self._kernels))
         return Outcome(questions, [part for part in listed if part is not None], children, values)
 
@@ -147,17 +147,17 @@ class Share:
             partitioner = self._kernels[thread].partitioner
             partitioner.partition(division.children[pairs], division.is_open[pairs], 0, 0)
 
-        batches = self._plan(_parent_sizes(division), self._search_effort, 1)[0]
+        batches = self._batches(_parent_sizes(division), self._search_effort)
         self._threads.map(work, batches, len(self._kernels))
 
     def _plan_search(
         self, nodes: Records, division: Division | None
     ) -> tuple[list[tuple[slice, slice, int]], list[slice]]:
         """Return tasks as (children to partition, open nodes to scan, group), and the groups."""
-        if is_one_task(self._n_rows * self._search_effort, self._threads.count):
+        if self._is_one_task(nodes["size"], self._search_effort):
             return [(slice(None), slice(0, None), 0)], [slice(0, self._n_columns)]
         sizes = _parent_sizes(division) if division else nodes["size"]
-        batches, groups = self._plan(sizes, self._search_effort, self._n_columns)
+        batches, groups = plan(sizes, self._search_effort, self._n_columns, self._threads.count)
         pairs = list(map(_children, batches))
         if division:
             place = offsets(division.is_open.view(np.uint8))
@@ -165,10 +165,14 @@ class Share:
         parts = zip(pairs, batches, strict=True)
         return [(*part, group) for part in parts for group in range(len(groups))], groups
 
-    def _plan(self, sizes: Ints, effort: float, n_columns: int) -> tuple[list[slice], list[slice]]:
-        if is_one_task(self._n_rows * effort, self._threads.count):
-            return [slice(0, len(sizes))], [slice(0, n_columns)]
-        return plan(sizes, effort, n_columns, self._threads.count)
+    def _batches(self, sizes: Ints, effort: float) -> list[slice]:
+        if self._is_one_task(sizes, effort):
+            return [slice(0, len(sizes))]
+        return plan(sizes, effort, 1, self._threads.count)[0]
+
+    def _is_one_task(self, sizes: Ints, effort: float) -> bool:
+        count = self._threads.count  # the first test spares small tables the sum
+        return is_one_task(self._n_rows * effort, count) or is_one_task(sizes.sum() * effort, count)
 
 
 def _children(parents: slice) -> slice:

@@ -32,7 +32,7 @@ from .tallies cimport (
 
 cdef enum:
     GROUP = 8  # a block is a whole number of these
-    FEW_ROWS = 64  # bounds on blocks do not pay below this
+    FEW_ROWS = 128  # bounds on blocks do not pay below this
 
 cdef struct Block:
     int64_t weight  # the sums before the block

@@ -119,3 +119,8 @@ def test_a_tree_too_large_for_memory_is_refused_before_it_grows(rng, monkeypatch
     monkeypatch.setattr("fastcart.engine.workspace.free_memory", lambda: 100e6)
     with pytest.raises(MemoryError, match=r"about 191\.00 MB.*max_depth"):
         CARTRegressor().fit(X, X[:, 0])
+
+
+def test_a_class_for_every_row_is_refused_before_it_grows():
+    with pytest.raises(MemoryError, match="so large a tree"):
+        CARTClassifier().fit(np.arange(10**6)[:, None], np.arange(10**6))

@@ -17,8 +17,9 @@ from .workspace import Needs, plan_workspace
 
 #: Up to this effort per level, a tree for each thread beats all threads on one tree.
 SMALL_EFFORT = 4_000_000
-#: The memory that a leaf takes at the peak of growth and pruning.
+#: The memory that a leaf takes at the peak of growth and pruning, and more for each class.
 LEAF_BYTES = 350
+CLASS_BYTES = 48
 
 
 class LocalDataset:
@@ -35,7 +36,7 @@ class LocalDataset:
             table.n_rows,
             target.kernel.row_bytes(target) + target.scratch_bytes(count_threads(settings.n_jobs)),
             4 * n_cells * (1 + copies),
-            LEAF_BYTES * _foreseeable_leaves(target, settings),
+            (LEAF_BYTES + CLASS_BYTES * target.n_classes) * _foreseeable_leaves(target, settings),
         )
         self._workspace = plan_workspace(needs, settings.memory_limit, settings.work_dir)
         self.is_small = (
@@ -81,13 +82,14 @@ class LocalDataset:
 
 
 def _foreseeable_leaves(target: Target, settings: Settings) -> int:
-    """Return about how many leaves a continuous target will get; 0 where that cannot be told."""
+    """Return about how many leaves the target's distinct values will force, where that shows."""
     n = len(target.y)
-    if n < 100_000 or target.n_classes or settings.min_impurity_decrease:
+    if settings.min_impurity_decrease:
         return 0
-    sample = target.y[:: n // 1000, 0]
-    if len(np.unique(sample)) < 0.9 * len(sample):
-        return 0
+    most = min(4 * target.n_classes, n)
+    if n >= 100_000 and not target.n_classes:
+        sample = target.y[:: n // 1000, 0]
+        most = n if len(np.unique(sample)) > 0.9 * len(sample) else 0
     sizes = (
         settings.min_samples_leaf,
         settings.min_samples_split,
@@ -95,4 +97,4 @@ def _foreseeable_leaves(target: Target, settings: Settings) -> int:
     )
     leaf, split, share = (size if isinstance(size, int) else size * n for size in sizes)
     by_size = int(n / max(leaf, split / 2, share))
-    return min(by_size, 2 ** min(settings.max_depth or 30, 30), settings.max_leaf_nodes or n)
+    return min(most, by_size, 2 ** min(settings.max_depth or 30, 30), settings.max_leaf_nodes or n)

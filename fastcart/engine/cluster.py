@@ -64,15 +64,15 @@ class ClusterDataset:
         self._shares = [_Remote(range(*pair)) for pair in pairwise(edges)]
 
     def sort(self, threads: Threads, report: Callable[[str], None]) -> None:
-        started = time.perf_counter()
         self._report = report
         for share in self._shares:
             self._place(share)
         for share in self._shares:
             self._connect(share)
-        seconds = time.perf_counter() - started
-        logger.info("Loaded the columns in %.2f s.", seconds, extra={"load_seconds": seconds})
         self._change("load", self.schema, *self._setup)
+        seconds = time.perf_counter() - self._table.started
+        logger.info("Loaded the columns in %.2f s.", seconds, extra={"load_seconds": seconds})
+        self._change("sort")
 
     def close(self) -> None:
         for share in self._shares:
@@ -85,7 +85,7 @@ class ClusterDataset:
         return ((None, leaves) for leaves in self._table.leaves(router.tree, rows))
 
     def engine(self, rules: Rules, rows: Bools | None, threads: Threads) -> "ClusterDataset":
-        del self._journal[1:]  # all but the loading
+        del self._journal[2:]  # all but the loading and sorting
         packed = None if rows is None else np.packbits(rows)
         roots = self._change("start", rules, packed, self._table.n_rows)
         self._root: tuple[Records, Floats] = roots[0]

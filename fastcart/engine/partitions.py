@@ -30,8 +30,12 @@ class PartitionedTable:
 
     lazy = True
 
-    def __init__(self, client: Any, schema: Schema, parts: list[Any], sizes: Ints) -> None:
+    def __init__(
+        self, client: Any, schema: Schema, parts: list[Any], sizes: Ints, started: float
+    ) -> None:
         self.client, self.schema, self.parts = client, schema, parts
+        #: When loading began, by `time.perf_counter`.
+        self.started = started
         self._starts = offsets(sizes)
         self.n_rows = int(self._starts[-1])
 
@@ -74,7 +78,7 @@ def read_training(
             "missing='surrogate' needs all columns in one place, so it does not work on Dask "
             "input. Use missing='learn'."
         )
-    client = _active_client()
+    client, started = _active_client(), time.perf_counter()
     names = [y] if isinstance(y, str) else y if isinstance(y, list) else []
     if names and all(isinstance(name, str) and name in getattr(X, "columns", ()) for name in names):
         X, y = X.drop(columns=y), X[y]
@@ -97,7 +101,7 @@ def read_training(
         _joined(results(client, own)) if own else x
         for own, x in zip(targets, (y, weights), strict=True)
     )
-    return PartitionedTable(client, schema, parts, np.array(sizes)), y, weights
+    return PartitionedTable(client, schema, parts, np.array(sizes), started), y, weights
 
 
 def _compute_aligned(client: Any, *collections: Any) -> list[list[Any]]:

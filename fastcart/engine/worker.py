@@ -62,6 +62,8 @@ class ShareActor:
         self._threads = Threads(settings.n_jobs or 1)
         weakref.finalize(self, self._threads.__exit__)
         self._data = LocalDataset(table, target, settings, copies, self._columns.start)
+
+    def sort(self) -> None:
         self._data.sort(self._threads, lambda _: None)
         self._pieces.clear()
 

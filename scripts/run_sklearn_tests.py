@@ -117,6 +117,8 @@ def main():
     tally = Tally()
     with tempfile.TemporaryDirectory() as scratch:
         options = ["-q", "--disable-warnings", "-o", f"cache_dir={scratch}", *sys.argv[1:]]
+        # The tests' fixtures are in the package's own conftest.py, wherever this is run from.
+        options += ["--confcutdir", str(Path(sklearn.__file__).parent)]
         status = pytest.main([*files, *options], plugins=[tally])
     print(f"\nscikit-learn {sklearn.__version__}\ncases  tests")
     for outcome, items in sorted(tally.cases.items()):

@@ -10,7 +10,7 @@ import numpy as np
 from ._sklearn import Estimator
 from ._types import Array, Floats, Ints, Records
 from .export import Exports
-from .inputs import read_matching, read_numbers, read_weights, target_column
+from .inputs import read_numbers, read_weights, target_column
 from .inputs.table import Table
 from .model import Model
 from .routing import BATCH_ROWS
@@ -192,7 +192,7 @@ class BaseTree(Estimator, Exports):
             from .engine.partitions import map_rows
 
             return map_rows(model, X, output)
-        table = read_matching(X, model.schema, model.tree.used_features, type(self).__name__)
+        table = model.read(X, type(self).__name__)
         return output(model, table, count_threads(self.n_jobs) if table.n_rows > BATCH_ROWS else 1)
 
 

@@ -70,9 +70,9 @@ class Model:
         earned = np.bincount(questions.feature, questions.credit, len(self.schema))
         return earned / (earned.sum() or 1.0)
 
-    def read(self, X: Any, owner: str = "the model") -> Table:
+    def read(self, X: Any, owner: str = "the model", allow_empty: bool = False) -> Table:
         """Encode the columns of `X` that the tree uses."""
-        return read_matching(X, self.schema, self.tree.used_features, owner)
+        return read_matching(X, self.schema, self.tree.used_features, owner, allow_empty)
 
     def pruned(self, alpha: float | None, n_leaves: int | None) -> "Model":
         """Return the model with the subtree for an alpha, or the largest within so many leaves."""

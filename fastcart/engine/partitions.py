@@ -124,7 +124,7 @@ def map_rows(model: Model, X: Any, output: Callable[[Model, Table, int], Array])
     work = _RowFunction(output, replace(model, sequence=None))
     if not isinstance(_checked(X), da.Array):
         return X.map_partitions(work, meta=work(X._meta), enforce_metadata=False)
-    X, sample = X.rechunk({1: -1}) if X.numblocks[1] > 1 else X, work(np.empty((0, X.shape[1])))
+    X, sample = _whole_rows(X), work(np.empty((0, X.shape[1])))
     shape = {"drop_axis": 1} if sample.ndim == 1 else {"chunks": (X.chunks[0], sample.shape[1:])}
     return X.map_blocks(work, meta=sample, dtype=sample.dtype, **shape)
 
@@ -139,9 +139,7 @@ class _RowFunction:
         return self._token
 
     def __call__(self, part: Any) -> Any:
-        model = self._model
-        table = read_matching(part, model.schema, model.tree.used_features, allow_empty=True)
-        values = self._output(model, table, 1)
+        values = self._output(self._model, self._model.read(part, allow_empty=True), 1)
         if isinstance(part, np.ndarray):
             return values
         import pandas as pd
@@ -209,9 +207,13 @@ def _blocks(x: Any) -> list[Any]:
     if not dask.is_dask_collection(x):
         return []
     if isinstance(x, da.Array):
-        is_divided = x.ndim > 1 and x.numblocks[1] > 1
-        return list((x.rechunk({1: -1}) if is_divided else x).to_delayed().ravel())
+        return list(_whole_rows(x).to_delayed().ravel())
     return list(x.to_delayed(optimize_graph=False))
+
+
+def _whole_rows(x: Any) -> Any:
+    """Return a Dask array in chunks that each hold every column."""
+    return x.rechunk({1: -1}) if x.ndim > 1 and x.numblocks[1] > 1 else x
 
 
 def _unpack(box: list[Any]) -> Any:

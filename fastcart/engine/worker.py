@@ -36,10 +36,10 @@ class _PieceTable(ColumnTable):
 
     def __init__(self, schema: Schema, pieces: list[Piece]) -> None:
         super().__init__(schema, sum(len(piece[0]) for piece in pieces), {})
-        self.pieces = pieces
+        self._pieces = pieces
 
     def column(self, index: int) -> Floats:
-        return np.concatenate([piece[index] for piece in self.pieces])
+        return np.concatenate([piece[index] for piece in self._pieces])
 
 
 class ShareActor:

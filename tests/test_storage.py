@@ -201,12 +201,20 @@ def test_saving_keeps_permissions_and_links(path):
         model.save(path.parent)
 
 
-@pytest.mark.parametrize("name", ["classifier", "regressor", "model_tree"])
-def test_version_1_files_still_load(name):
-    loaded = load(FIXTURES / f"{name}-v1.fastcart")
+@pytest.mark.parametrize("name", ["classifier", "regressor", "model_tree", "monotone"])
+@pytest.mark.parametrize("form", ["fastcart", "pickle"])
+def test_version_1_models_still_load(name, form):
+    path = FIXTURES / f"{name}-v1.{form}"
+    loaded = load(path) if form == "fastcart" else pickle.loads(path.read_bytes())
     expected = pd.read_csv(FIXTURES / "predictions-v1.csv")[name]
-    compare = assert_array_equal if name == "classifier" else assert_allclose
+    compare = assert_array_equal if hasattr(loaded, "classes_") else assert_allclose
     compare(loaded.predict(X[: len(expected)]), expected)
+
+
+def test_an_unfitted_version_1_pickle_can_be_fitted():
+    estimator = pickle.loads((FIXTURES / "unfitted-v1.pickle").read_bytes())
+    assert (estimator.max_depth, estimator.selection) == (3, "1se")
+    assert estimator.fit(X, y).get_depth() == 3
 
 
 def test_any_cut_or_changed_byte_is_noticed(model, rng, path):

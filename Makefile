@@ -4,7 +4,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
-KERNELS := setup.py $(wildcard src/*.pyx src/*.pxd src/*.h)
+KERNELS := setup.py $(shell find src -name "*.pyx" -o -name "*.pxd")
 
 .PHONY: demo test lint bench clean
 .NOTPARALLEL:
@@ -25,7 +25,7 @@ bench: .venv/built .venv/extra-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 clean:
-	rm -rf .venv build dist fastcart.egg-info fastcart/_kernels/*.so
+	rm -rf .venv build dist fastcart.egg-info $(shell find fastcart -name "*.so")
 
 .venv/created:
 	$(PYTHON) -m venv .venv

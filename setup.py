@@ -20,24 +20,34 @@ SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHEC
 
 # Cython finds a module's .pxd files by package path, so it reads a copy laid out that way.
 root = Path("build", "checked" if CHECKED else "release")
-staged = shutil.copytree("src", root / "fastcart" / "_kernels", dirs_exist_ok=True)
+staged = Path(shutil.copytree("src", root / "fastcart" / "_kernels", dirs_exist_ok=True))
+# Support code, such as that of typed memoryviews, is compiled once for all the modules.
+SHARED = "fastcart._kernels._shared"
 
-extensions = [
-    Extension(
-        f"fastcart._kernels.{source.stem}",
-        [Path(staged, source.name).as_posix()],
+
+def extension(name: str, source: Path) -> Extension:
+    return Extension(
+        name,
+        [source.as_posix()],
         include_dirs=[numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
         extra_compile_args=FLAGS + SANITIZE + (["-O1", "-g"] if CHECKED else []),
         extra_link_args=SANITIZE,
     )
-    for source in sorted(Path("src").glob("*.pyx"))
-]
+
+
+extensions = [extension(SHARED, staged / "_shared.c")]
+for source in sorted(Path("src").rglob("*.pyx")):
+    module = source.relative_to("src")
+    (staged / module.parent / "__init__.py").touch()
+    name = ".".join(["fastcart._kernels", *module.with_suffix("").parts])
+    extensions.append(extension(name, staged / module))
 
 setup(
     ext_modules=cythonize(
         extensions,
         include_path=[str(root)],
+        shared_utility_qualified_name=SHARED,
         compiler_directives={
             "language_level": 3,
             "boundscheck": CHECKED,

@@ -11,6 +11,6 @@ __version__ = "0.1.0"
 
 def load(path: str | PathLike[str]) -> Any:
     """Return the fitted estimator that its ``save`` method wrote to a file."""
-    from . import storage
+    from .model import state
 
-    return storage.load(path)
+    return state.load(path)

@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from .common cimport LEFT, NO_ROW, UNKNOWN, ZERO_ROW, Listed, Node, Split
+from .common cimport LEFT, NO_ROW, UNKNOWN, ZERO_ROW
 
-cdef Node node
-cdef Split split
-cdef Listed listed
-
-NODE = np.asarray(<Node[:1]>&node).dtype
-SPLIT = np.asarray(<Split[:1]>&split).dtype
-LISTED = np.asarray(<Listed[:1]>&listed).dtype
+NODE = np.dtype({"names": ["start", "size", "weight", "impurity", "ceiling", "step"],
+                 "formats": ["i4", "i4", "f8", "f8", "f8", "f8"]}, align=True)
+SPLIT = np.dtype({"names": "gain margin feature cut below above missing flipped".split(),
+                  "formats": "f8 f4 i4 i4 i4 i4 i2 i2".split()}, align=True)
+LISTED = np.dtype([(name, "i4") for name in ("node", "rank", "row", "side")], align=True)
 
 CODES = {"left": LEFT, "unknown": UNKNOWN, "zero_row": ZERO_ROW, "no_row": NO_ROW}

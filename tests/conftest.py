@@ -1,6 +1,7 @@
 import os
 import zlib
 
+import cases
 import numpy as np
 import pytest
 
@@ -16,3 +17,9 @@ def rng(request):
     """A generator that differs between tests and is the same on every run of one."""
     seed = request.config.getoption("--seed")
     return np.random.default_rng([seed, zlib.crc32(request.node.name.encode())])
+
+
+@pytest.fixture(params=cases.RECIPES)
+def case(request):
+    """Each of the fitted models that every view and export is tried on."""
+    return cases.fitted(request.param, request.config.getoption("--seed"))

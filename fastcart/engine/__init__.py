@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 from .._types import Bools, Floats, Ints, Records
-from ..inputs.schema import Schema
-from ..inputs.table import Table
-from ..routing import Router
-from ..rules import Rules
-from ..threads import Threads
+from ..data.schema import Schema
+from ..data.table import Table
+from ..growth.rules import Rules
+from ..runtime.threads import Threads
+from ..tree.routing import Router
 
 
 class Frontier(NamedTuple):

@@ -14,11 +14,11 @@ import numpy as np
 
 from .._kernels.search import keep_better
 from .._types import Bools, Floats, Ints, Records
-from ..routing import Router
-from ..rules import Rules
-from ..settings import Settings
-from ..target import Target
-from ..threads import Threads
+from ..criteria.target import Target
+from ..fitting.settings import Settings
+from ..growth.rules import Rules
+from ..runtime.threads import Threads
+from ..tree.routing import Router
 from . import Division, Frontier, Outcome
 from .partitions import POLL_SECONDS, PartitionedTable, live_workers, wait_for
 from .worker import ShareActor, cut_piece, side_bytes

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from .._types import Bools, Floats, Ints
-from ..inputs.table import Table
-from ..routing import Router
-from ..rules import Rules
-from ..settings import Settings
-from ..target import Target
-from ..threads import Threads, count_threads, spans
+from ..criteria.target import Target
+from ..data.table import Table
+from ..fitting.settings import Settings
+from ..growth.rules import Rules
+from ..runtime.threads import Threads, count_threads, spans
+from ..tree.routing import Router
 from .share import Share
 from .sorting import select_rows, sort_table
 from .workspace import Needs, plan_workspace

@@ -11,13 +11,13 @@ import dask.array as da
 import numpy as np
 
 from .._types import Array, Floats, Ints
-from ..inputs import MAX_ROWS, describe, merge_schemas, read_matching
-from ..inputs.schema import Schema
-from ..inputs.table import ColumnTable, Table
-from ..model import Model
-from ..routing import Router
-from ..settings import Settings
-from ..tree import Tree, offsets
+from ..data import MAX_ROWS, describe, merge_schemas, read_matching
+from ..data.schema import Schema
+from ..data.table import ColumnTable, Table
+from ..fitting.settings import Settings
+from ..model.fitted import Model
+from ..tree.nodes import Tree, offsets
+from ..tree.routing import Router
 
 #: How often a wait checks that its workers are alive.
 POLL_SECONDS = 0.5

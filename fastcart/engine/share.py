@@ -11,10 +11,10 @@ from .._kernels.records import NODE, SPLIT
 from .._kernels.search import Searcher, keep_better
 from .._kernels.sides import Marker
 from .._types import Floats, Ints, Records
-from ..rules import Rules
-from ..target import Target
-from ..threads import Threads
-from ..tree import offsets
+from ..criteria.target import Target
+from ..growth.rules import Rules
+from ..runtime.threads import Threads
+from ..tree.nodes import offsets
 from . import Division, Frontier, Outcome
 from .tasks import is_one_task, plan
 

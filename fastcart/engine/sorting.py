@@ -8,9 +8,9 @@ import numpy as np
 from .._kernels import partition, sort
 from .._kernels.columns import Columns
 from .._types import Array, Bools, Floats, Ints
-from ..inputs.table import Table
-from ..threads import Threads, spans
-from ..tree import offsets
+from ..data.table import Table
+from ..runtime.threads import Threads, spans
+from ..tree.nodes import offsets
 from .workspace import Workspace
 
 #: Cells in one task: enough to be worth a thread, and few enough for Ctrl-C to be prompt.

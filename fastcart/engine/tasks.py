@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from .._types import Ints
-from ..threads import spans
+from ..runtime.threads import spans
 
 #: A task is worth waking a thread for, and yet short enough for Ctrl-C to be prompt.
 LEAST_EFFORT = 60_000

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from .._types import Array, Floats, Ints, Records
-from ..inputs.schema import Schema
-from ..inputs.table import ColumnTable, Table
-from ..rules import Rules
-from ..settings import Settings
-from ..target import Target
-from ..threads import Threads
-from ..tree import ranges
+from ..criteria.target import Target
+from ..data.schema import Schema
+from ..data.table import ColumnTable, Table
+from ..fitting.settings import Settings
+from ..growth.rules import Rules
+from ..runtime.threads import Threads
+from ..tree.nodes import ranges
 from . import Division, Frontier
 from .local import LocalDataset
 

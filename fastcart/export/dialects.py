@@ -5,8 +5,8 @@ import string
 from abc import ABC, abstractmethod
 
 from .._types import Ints
-from ..inputs.schema import Feature
-from .values import DAY, timestamp_text
+from ..data.schema import Feature
+from ..explain.values import DAY, timestamp_text
 
 
 class Dialect(ABC):

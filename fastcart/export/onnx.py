@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._types import Array, Ints
-from ..model import Model
-from ..tree import LinearModels
-from .conditions import branch
-from .optional import needs
+from ..explain.conditions import branch
+from ..model.fitted import Model
+from ..runtime.optional import needs
+from ..tree.nodes import LinearModels
 
 with needs("to_onnx", "onnx"):
     from onnx import ModelProto, TensorProto, helper

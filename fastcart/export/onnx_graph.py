@@ -8,8 +8,8 @@ import numpy as np
 from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from .._types import Array, Ints
-from ..inputs.schema import Feature
-from .conditions import loose_labels
+from ..data.schema import Feature
+from ..explain.conditions import loose_labels
 
 ML = "ai.onnx.ml"
 #: RE2 limits the size of a pattern, so labels are matched in blocks of this many.

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from .._types import Array, Floats, Ints, Records
-from ..model import Model
-from ..tree import Tree
-from .conditions import Condition, branch
-from .optional import needs
-from .wording import condition_text
+from ..explain.conditions import Condition, branch
+from ..explain.wording import condition_text
+from ..model.fitted import Model
+from ..runtime.optional import needs
+from ..tree.nodes import Tree
 
 with needs("to_sklearn", "sklearn"):
     from sklearn.base import BaseEstimator, TransformerMixin

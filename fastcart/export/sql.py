@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs.schema import Feature
-from ..model import Model
-from ..tree import Tree
-from .conditions import Condition, branch, loose_labels
+from ..data.schema import Feature
+from ..explain.conditions import Condition, branch, loose_labels
+from ..explain.outcomes import Outcomes, Term, formula, target_index
+from ..explain.values import DAY, TIME_KINDS
+from ..model.fitted import Model
+from ..tree.nodes import Tree
 from .dialects import DIALECTS, Dialect
-from .outcomes import Outcomes, Term, formula, target_index
-from .values import DAY, TIME_KINDS
 
 MAX_NESTING = 5
 #: SQLite and DuckDB limit an expression's depth to 1,000, and each term of a sum adds a level.

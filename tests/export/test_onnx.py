@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from cases import chain, grown
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastcart import CARTRegressor, ModelTreeRegressor
-
-from .cases import chain, grown
 
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")

@@ -3,15 +3,14 @@
 import sqlite3
 from contextlib import closing
 
+import databases
 import numpy as np
 import pandas as pd
 import pytest
+from cases import CLASSES, RECIPES, chain, fitted, grown, table
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastcart import CARTRegressor, ModelTreeRegressor
-
-from . import databases
-from .cases import CLASSES, RECIPES, chain, fitted, grown, table
 
 
 @pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgresql"])

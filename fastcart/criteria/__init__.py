@@ -1,0 +1,1 @@
+"""The measures of impurity that a tree can be grown by."""

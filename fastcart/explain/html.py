@@ -1,0 +1,75 @@
+"""The tree as collapsible HTML, with no scripts, so that even an untrusted notebook shows it."""
+
+from html import escape
+from importlib.resources import files
+from itertools import accumulate
+
+from ..model.fitted import Model
+from .colours import SCALE, Colours
+from .outcomes import Outcomes, percent_text
+from .outline import Depth, leaf_counts, main_branches, omission, to_depth, walk
+from .values import name_text
+from .wording import condition_text
+
+AUTO_TIPS = 200
+#: So many tips are in view before the reader opens any branch.
+OPEN_TIPS = 12
+#: Browsers flatten elements that nest more than about 500 deep.
+MAX_DEPTH = 400
+
+_STYLE = f"<style>{files(__package__).joinpath('tree.css').read_text('ascii')}</style>"
+
+
+def to_html(model: Model, max_depth: Depth, exact: bool) -> str:
+    """Return a fragment of HTML, in ASCII so that it reads the same in any encoding."""
+    tree, outcomes = model.tree, Outcomes(model, exact)
+    held = main_branches(tree, max_depth, AUTO_TIPS) & to_depth(tree, MAX_DEPTH)
+    in_view = main_branches(tree, "auto", OPEN_TIPS)
+    colours = Colours(model, tree.nodes_under(held[tree.splits]))
+    counts = leaf_counts(tree)
+    parts = ['<div class="fastcart">', _STYLE, _heading(model, outcomes, colours)]
+    n_open = 0
+    for node, depth, condition, _ in walk(model, held):
+        parts.append("</details>" * (n_open - depth))
+        n_open = depth + int(held[node])
+        test = escape(condition_text(condition, exact)) if condition else "all rows"
+        if tree.is_split[node]:
+            test += f" <small>… {counts[node]:,} leaves{'' if held[node] else ' not shown'}</small>"
+        share = tree.weighted_n_node_samples[node] / tree.weighted_n_node_samples[0]
+        prediction = outcomes.prediction_text(node)
+        if tree.linear is not None and not tree.is_split[node]:
+            test += f"<b>{escape(prediction)}</b>"
+            prediction = outcomes.mean_text(node)
+        row = (
+            f'<span class="if">{test}</span>'
+            f'<span class="then">{escape(prediction)}</span>'
+            f'<i style="background:{_gradient(colours.bar(node))}"></i>'
+            f'<span class="n" title="{escape(percent_text(share))} of the training data">'
+            f"{outcomes.rows_text(node)}</span>"
+        )
+        if held[node]:
+            parts.append(
+                f'<details{" open" * int(in_view[node])}><summary class="row">{row}</summary>'
+            )
+        else:
+            parts.append(f'<div class="row">{row}</div>')
+    parts.append("</details>" * n_open)
+    if notes := " ".join(filter(None, [omission(tree, held), *outcomes.notes()])):
+        parts.append(f"<p><small>{escape(notes)}</small></p>")
+    html = "\n".join([*filter(None, parts), "</div>"])
+    return html.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _heading(model: Model, outcomes: Outcomes, colours: Colours) -> str:
+    key = "".join(f'<i style="background:{c}"></i>{escape(name)}' for name, c in colours.legend)
+    if not key:
+        low, high = outcomes.score_text(colours.low), outcomes.score_text(colours.high)
+        ramp = f"width:7em;margin:0 .35em;background:linear-gradient(90deg,{','.join(SCALE)})"
+        key = f'&emsp;{low}<i style="{ramp}"></i>{high}'
+    return f"<p><b>{escape(name_text(model.target_names[0]))}</b>{key}</p>"
+
+
+def _gradient(bar: list[tuple[float, str]]) -> str:
+    ends = accumulate(share for share, _ in bar)
+    stops = [f"{colour} 0 {end:.1%}" for (_, colour), end in zip(bar, ends, strict=True)]
+    return f"linear-gradient(90deg,{','.join(stops)})"

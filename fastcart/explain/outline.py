@@ -1,0 +1,122 @@
+"""Which nodes an export shows, and a walk over them in reading order."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import replace
+from numbers import Integral
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._types import Array, Bools, Ints
+from ..model.fitted import Model
+from ..pruning.path import impurity_risk
+from ..tree.nodes import Tree
+from .conditions import Condition, branch
+from .wording import is_listed
+
+#: How many levels of splits to show: a number, as many as fit comfortably, or all (None).
+Depth: TypeAlias = int | Literal["auto"] | None
+
+
+class Entry(NamedTuple):
+    """One node of an outline."""
+
+    node: int
+    depth: int
+    #: The branch into the node, less what the branches above rule out; None at the root.
+    condition: Condition | None
+    #: Every condition from the root down, merged by column.
+    path: dict[object, Condition]
+
+
+def walk(model: Model, opened: Bools) -> Iterator[Entry]:
+    """Yield the root and the children of every opened node, depth first and left first."""
+    stack = [Entry(0, 0, None, {})]
+    while stack:
+        entry = stack.pop()
+        yield entry
+        if opened[entry.node]:
+            left = int(model.tree.children_left[entry.node])
+            stack += [_child(model, entry, left + 1), _child(model, entry, left)]
+
+
+def _child(model: Model, parent: Entry, node: int) -> Entry:
+    condition = branch(model, node)
+    path = parent.path.copy()
+    earlier = path.get(condition.column)
+    if earlier is None:
+        path[condition.column] = condition
+    elif (merged := earlier.merged(condition)) is None:
+        path[condition.column, node] = condition
+    else:
+        path[condition.column] = merged
+        if condition.feature.is_nominal:
+            condition = merged
+        elif is_listed(condition.feature):
+            condition = replace(condition, low=merged.low, high=merged.high)
+        if condition.missing and not earlier.missing:
+            condition = replace(condition, missing=False, fallback=())
+    return Entry(node, parent.depth + 1, condition, path)
+
+
+def to_depth(tree: Tree, max_depth: Depth) -> Bools:
+    """Return the splits above a depth."""
+    if max_depth is None:
+        return tree.is_split
+    if not isinstance(max_depth, Integral) or max_depth < 0:
+        raise ValueError(f'max_depth must be "auto", None or an integer >= 0, not {max_depth!r}.')
+    end = tree.depth_start[min(int(max_depth), tree.max_depth)]
+    return tree.is_split & (np.arange(tree.node_count) < end)
+
+
+def top_levels(tree: Tree, max_depth: Depth, n_nodes: int) -> Bools:
+    """Return the splits to open; "auto" takes as many whole levels as fit in so many nodes."""
+    if max_depth == "auto":
+        max_depth = int(tree.depth_start.searchsorted(n_nodes, side="right")) - 2
+    return to_depth(tree, max_depth)
+
+
+def main_branches(tree: Tree, max_depth: Depth, n_tips: int, first: Ints | None = None) -> Bools:
+    """Return the splits to open, for "auto" up to so many tips.
+
+    Those in ``first`` open first, and then those whose whole branch removes the most risk.
+    """
+    if max_depth != "auto":
+        return to_depth(tree, max_depth)
+    risk = impurity_risk(tree)
+    priority = risk - _leaf_sums(tree, risk)
+    if first is not None:
+        priority[first] = np.inf
+    opened = np.zeros(tree.node_count, bool)
+    frontier = [(0.0, 0)] if tree.is_split[0] else []
+    for _ in range(min(n_tips, tree.n_leaves) - 1):
+        node = heapq.heappop(frontier)[1]
+        opened[node] = True
+        for child in (tree.children_left[node], tree.children_right[node]):
+            if tree.is_split[child]:
+                heapq.heappush(frontier, (-priority[child], child))
+    return opened
+
+
+def leaf_counts(tree: Tree) -> Ints:
+    """Return the number of leaves under each node."""
+    return _leaf_sums(tree, np.ones(tree.node_count, np.int64))
+
+
+def _leaf_sums(tree: Tree, values: Array) -> Array:
+    sums = values.copy()
+    for start, stop in zip(tree.depth_start[-2:0:-1], tree.depth_start[:1:-1], strict=True):
+        sums[tree.parent[start:stop:2]] = sums[start:stop:2] + sums[start + 1 : stop : 2]
+    return sums
+
+
+def omission(tree: Tree, opened: Bools) -> str:
+    """Return a sentence on what lies under the splits that are not opened, if there are any."""
+    shown = 2 * int(opened.sum()) + 1
+    if shown == tree.node_count:
+        return ""
+    return (
+        f"Showing {shown:,} of {tree.node_count:,} nodes; the whole tree has "
+        f"{tree.n_leaves:,} leaves and depth {tree.max_depth:,}."
+    )

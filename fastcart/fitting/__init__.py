@@ -1,0 +1,1 @@
+"""One call of ``fit``: read, grow, prune, choose."""

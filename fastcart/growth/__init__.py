@@ -1,0 +1,1 @@
+"""Growing a large tree: the loop, its stopping rules and its constraints."""

@@ -1,0 +1,84 @@
+"""The two limits on growth that a node inherits from its ancestors."""
+
+import heapq
+
+import numpy as np
+
+from .._types import Bools, Floats, Ints
+
+
+class MonotonicBounds:
+    """The interval that each node's value must stay in, for the nodes at the present depth.
+
+    A split on a constrained feature divides its node's interval halfway between the children.
+    The value is the last column: the prediction, or the share of the second class.
+    """
+
+    def __init__(self, directions: Ints) -> None:
+        self._directions = directions
+        self._limits = np.array([[-np.inf, np.inf]])
+
+    def around(self, values: Floats) -> Floats:
+        """Return the intervals relative to the nodes' own values."""
+        return self._limits - self._means if len(values) > 1 else self._limits
+
+    def descend(self, parents: Ints, features: Ints, values: Floats) -> None:
+        """Move on to the children of these nodes, and clip their values."""
+        limits = self._limits[parents].repeat(2, axis=0)
+        self._means = values[:, -1:].copy()
+        clipped = np.clip(values[:, -1], *limits.T)
+        middle = clipped[::2] / 2 + clipped[1::2] / 2
+        for direction, lower, upper in ((1, 0, 1), (-1, 1, 0)):
+            ordered = self._directions[features] == direction
+            limits[lower::2, 1][ordered] = limits[upper::2, 0][ordered] = middle[ordered]
+        # Rows that surrogates place can move a child out of the order that the search checked.
+        values[:, -1] = np.clip(clipped, *limits.T)
+        if values.shape[1] == 2:
+            values[:, 0] = 1 - values[:, 1]
+        self._limits = limits
+
+
+class LeafBudget:
+    """Best-first growth to a number of leaves, done a level at a time.
+
+    Best-first reaches a split only after all splits whose weakest ancestor is stronger than its
+    own. So a node is not worth searching once enough such splits are known.
+    """
+
+    def __init__(self, max_leaves: int) -> None:
+        self._n_splits = max_leaves - 1
+        self._weakest = np.array([np.inf])  # the least gain above each node at this depth
+        self._strongest: Floats = np.empty(0)  # the best such figures of the splits so far
+        self._first_node = 0
+        self._nodes: list[int] = []
+        self._gains: list[Floats] = [np.empty(0)]
+
+    def is_affordable(self, depth: int) -> Bools:
+        """Return which nodes at this depth best-first growth could still split."""
+        is_full = len(self._strongest) == self._n_splits
+        cutoff = self._strongest[0] * (1 - 1e-6) if is_full else -np.inf
+        return (self._weakest >= cutoff) & (depth < self._n_splits)
+
+    def descend(self, parents: Ints, gains: Floats) -> None:
+        """Record the splits of these nodes, and move on to their children."""
+        self._nodes += (self._first_node + parents).tolist()
+        self._gains.append(gains)
+        self._first_node += len(self._weakest)
+        weakest = np.minimum(self._weakest[parents], gains)
+        self._strongest = np.sort(np.concatenate([self._strongest, weakest]))[-self._n_splits :]
+        self._weakest = weakest.repeat(2)
+
+    def best_first(self) -> Bools:
+        """Return which of the recorded splits best-first growth makes; the earlier wins a tie."""
+        fraction, exponent = np.frexp(np.concatenate(self._gains))
+        gains = np.ldexp(np.rint(fraction * 2**32), exponent).tolist()  # without rounding noise
+        split_of = {node: split for split, node in enumerate(self._nodes)}
+        kept = np.zeros(len(gains), bool)
+        queue = [(0.0, 0)]
+        for _ in range(min(self._n_splits, len(gains))):
+            split = heapq.heappop(queue)[1]
+            kept[split] = True
+            for child in (2 * split + 1, 2 * split + 2):
+                if child in split_of:
+                    heapq.heappush(queue, (-gains[split_of[child]], split_of[child]))
+        return kept

@@ -1,0 +1,150 @@
+"""Fit a linear model to every node of a grown model tree, from the root down.
+
+Each model is a ridge regression towards its parent's, so a small leaf borrows from its
+ancestors and still has one equation. The pull weakens as the node's own plane fits better.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._kernels.planes import Planes
+from .._types import Floats, Records
+from ..criteria.design import Design
+from ..runtime.threads import spans
+from ..tree.nodes import LinearModels, Tree
+from .loop import Level
+
+#: Shares of the pull on the slopes: for a node's mean, and for the root's pull towards no slope.
+MEAN_PULL = 0.5
+ROOT_PULL = 0.05
+#: How far beyond a node's range of each variable it may go, as a share of that range.
+MARGIN = 0.1
+#: Moments that are held at once.
+BATCH_CELLS = 2**20
+
+
+class Moments(NamedTuple):
+    """Of some nodes: weights, means, and products about the means, for features and target."""
+
+    weight: Floats
+    x: Floats
+    y: Floats
+    xx: Floats
+    xy: Floats
+    yy: Floats
+
+    def loss(self, slope: Floats, miss: Floats) -> Floats:
+        """Return the squared error of planes that miss the nodes' means by so much."""
+        explained = np.vecdot(slope, 2 * self.xy - _times(self.xx, slope))
+        return np.maximum(self.yy - explained, 0) + self.weight * miss**2
+
+
+class Equations(NamedTuple):
+    """Of some nodes: ``level + slope @ (x - centre)``, and the variance of each feature."""
+
+    level: Floats
+    slope: Floats
+    centre: Floats
+    variance: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class LeafFitter:
+    """Fits the models of one tree, with the kernel that grew it."""
+
+    kernel: Planes
+    design: Design
+    ridge: float
+    #: The weight of one row, in which `ridge` counts.
+    row_weight: float
+    extrapolate: bool
+
+    def fit(self, tree: Tree, levels: list[Level]) -> Tree:
+        """Return the tree with its models, and with their errors as its impurities."""
+        n, p = tree.node_count, len(self.design.features)
+        models = Equations(np.zeros(n), *np.zeros((3, n, p)))
+        errors, limits = np.empty(n), np.empty((n, 2, p + 1))
+        for first, level in zip(tree.depth_start, levels, strict=False):
+            for batch in spans(len(level.nodes), BATCH_CELLS // (p + 2) ** 2 + 1):
+                ids, nodes = slice(first + batch.start, first + batch.stop), level.nodes[batch]
+                moments = self._summarise(nodes, limits[ids])
+                parents = Equations(*(x[tree.parent[ids]] for x in models)) if first else None
+                fitted, errors[ids] = self._fit_nodes(nodes, moments, parents)
+                for whole, part in zip(models, fitted, strict=True):
+                    whole[ids] = part
+        return replace(tree, impurity=errors, linear=self._in_user_units(models, limits))
+
+    def _summarise(self, nodes: Records, limits: Floats) -> Moments:
+        q = limits.shape[2]
+        flat = np.empty((len(nodes), 1 + q + q * q))
+        self.kernel.summarise(nodes, flat, limits)
+        upper = flat[:, 1 + q :].reshape(-1, q, q)
+        xx = upper[:, :-1, :-1] + np.triu(upper[:, :-1, :-1], 1).mT
+        return Moments(
+            flat[:, 0], flat[:, 1:q], flat[:, q], xx, upper[:, :-1, -1], upper[:, -1, -1]
+        )
+
+    def _fit_nodes(
+        self, nodes: Records, own: Moments, parents: Equations | None
+    ) -> tuple[Equations, Floats]:
+        """Return the nodes' models and their mean squared errors."""
+        variance = np.maximum(own.xx.diagonal(0, 1, 2), 0) / own.weight[:, None]
+        pull = self.ridge * self.row_weight * (ROOT_PULL if parents is None else 1)
+        if parents is None or not pull:
+            parents = Equations(own.y, np.zeros_like(own.x), own.x, variance)
+        offset = own.y - parents.level - np.vecdot(parents.slope, own.x - parents.centre)
+        pulls = pull * self._noise_share(nodes, own.loss(parents.slope, offset), own.x.shape[1])
+
+        unexplained = own.xy - _times(own.xx, parents.slope)
+        slope = parents.slope + _solve(own.xx, unexplained, pulls[:, None] * parents.variance)
+        miss = offset * MEAN_PULL * pulls / (MEAN_PULL * pulls + own.weight)
+        # Without a pull it is the least-squares fit, whose error growth found more precisely.
+        errors = np.where(pulls > 0, own.loss(slope, miss) / own.weight, nodes["impurity"])
+        return Equations(own.y - miss, slope, own.x, variance), errors
+
+    def _noise_share(self, nodes: Records, inherited_loss: Floats, p: int) -> Floats:
+        """Estimate the share of the parent model's error in each node that is only noise."""
+        rows = nodes["weight"] / self.row_weight
+        spare = rows - p - 1  # the degrees of freedom that a least-squares fit leaves
+        noise = nodes["impurity"] * nodes["weight"] * rows / np.maximum(spare, 0.5)
+        share = np.divide(noise, inherited_loss, out=np.sign(noise), where=inherited_loss > noise)
+        return np.where(spare > 0.5, share, 1)
+
+    def _in_user_units(self, models: Equations, limits: Floats) -> LinearModels:
+        design, low, high = self.design, limits[:, 0], limits[:, 1]
+        reach = np.inf if self.extrapolate else MARGIN * (high - low)
+        low, high = low - reach, high + reach
+        with np.errstate(over="ignore"):
+            centre, x_low, x_high = (
+                (x + design.origin[:-1]) * design.scale
+                for x in (models.centre, low[:, :-1], high[:, :-1])
+            )
+            slope = models.slope / design.scale
+        y_low, y_high = low[:, -1].copy(), high[:, -1].copy()
+        return LinearModels(
+            design.features, design.fill, models.level, slope, centre, x_low, x_high, y_low, y_high
+        )
+
+
+def _times(matrices: Floats, vectors: Floats) -> Floats:
+    return np.vecdot(matrices, vectors[:, None, :])
+
+
+def _solve(products: Floats, right: Floats, penalty: Floats) -> Floats:
+    """Solve penalised normal equations, with the least-norm answer where they are singular."""
+    diagonal = products.diagonal(0, 1, 2) + penalty
+    varies = diagonal > 1e-300
+    scale = varies / np.sqrt(np.where(varies, diagonal, 1))
+    matrices, right = products * scale[:, :, None] * scale[:, None, :], right * scale
+    np.einsum("njj->nj", matrices)[:] = 1
+    is_firm = (penalty >= 1e-9 * diagonal).all(axis=1)
+    answer = np.empty_like(right)
+    answer[is_firm] = np.linalg.solve(matrices[is_firm], right[is_firm, :, None])[:, :, 0]
+
+    values, vectors = np.linalg.eigh(matrices[~is_firm])
+    along = _times(vectors.mT, right[~is_firm])
+    along = np.divide(along, values, out=np.zeros_like(along), where=values > 1e-12)
+    answer[~is_firm] = _times(vectors, along)
+    return answer * scale

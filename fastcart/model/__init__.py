@@ -1,0 +1,1 @@
+"""What a fit produces, and how it is saved."""

@@ -1,0 +1,95 @@
+"""Everything that a fit produces: what predictions, exports and saved files are made from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._types import Array, Floats, Ints
+from ..data import read_matching
+from ..data.schema import Schema
+from ..data.table import Table
+from ..pruning.losses import cheapest_class
+from ..pruning.path import PruningSequence, impurity_risk, weakest_links
+from ..tree.nodes import Tree
+from ..tree.routing import Router
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A chosen tree, with the meaning of its inputs and outputs."""
+
+    schema: Schema
+    tree: Tree
+    #: The sorted labels of each output; None for regression.
+    classes: tuple[Array, ...] | None
+    #: The cost of each ``[true, predicted]`` pair, if the user gave costs.
+    costs: Floats | None
+    #: A name for each output.
+    target_names: tuple[str, ...]
+    #: The nested subtrees that `tree` was chosen from; None if `subtrees` can work them out.
+    sequence: PruningSequence | None
+    #: The alpha that `tree` was pruned at; None if it was left as grown.
+    alpha: float | None
+
+    @cached_property
+    def subtrees(self) -> PruningSequence:
+        return self.sequence or weakest_links(self.tree, impurity_risk(self.tree))
+
+    @cached_property
+    def router(self) -> Router:
+        return Router(self.tree)
+
+    @cached_property
+    def class_index(self) -> Ints:
+        """The ``(nodes, outputs)`` index into `classes` that each node predicts."""
+        return cheapest_class(self.tree.value, self.costs)
+
+    @cached_property
+    def shares(self) -> list[Floats]:
+        """The ``(nodes, classes)`` probabilities of each output."""
+        by_output = enumerate(self.classes or ())
+        return [np.ascontiguousarray(self.tree.value[:, k, : len(known)]) for k, known in by_output]
+
+    @cached_property
+    def predictions(self) -> Array:
+        """What each node predicts, in the shape of `y`; for a model tree, its mean."""
+        if self.classes is None:
+            values = self.tree.value[:, :, 0]
+        else:
+            labels = [known[i] for known, i in zip(self.classes, self.class_index.T, strict=True)]
+            is_mixed = len({known.dtype.kind for known in self.classes}) > 1
+            values = np.stack(labels, axis=1, dtype=object if is_mixed else None)
+        return values[:, 0] if values.shape[1] == 1 else values
+
+    @cached_property
+    def importances(self) -> Floats:
+        """Each feature's share of the impurity that the splits remove."""
+        questions = self.tree.questions
+        earned = np.bincount(questions.feature, questions.credit, len(self.schema))
+        return earned / (earned.sum() or 1.0)
+
+    def read(self, X: Any, owner: str = "the model", allow_empty: bool = False) -> Table:
+        """Encode the columns of `X` that the tree uses."""
+        return read_matching(X, self.schema, self.tree.used_features, owner, allow_empty)
+
+    def pruned(self, alpha: float | None, n_leaves: int | None) -> "Model":
+        """Return the model with the subtree for an alpha, or the largest within so many leaves."""
+        sequence = self.subtrees
+        sizes = sequence.path["n_leaves"]
+        if alpha is None:
+            row = int(np.argmax(sizes <= min(n_leaves or 1, sequence.tree.n_leaves)))
+            alpha = float(sequence.path["alpha"][row])
+        else:
+            row = sequence.row(alpha)
+        if sizes[row] > sequence.tree.n_leaves:
+            raise ValueError(
+                f"That subtree has {sizes[row]:,} leaves, but a saved or pickled model keeps only "
+                f"its own {sequence.tree.n_leaves:,}. Prune before saving, or fit again."
+            )
+        return replace(self, tree=sequence.subtree(row), sequence=sequence, alpha=alpha)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Leave the cached kernels behind when a model is sent to another process."""
+        return Model, tuple(getattr(self, name) for name in self.__dataclass_fields__)

@@ -1,0 +1,1 @@
+"""Cost-complexity pruning: the nested subtrees, the folds, and the choice among them."""

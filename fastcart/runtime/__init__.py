@@ -1,0 +1,1 @@
+"""What a fit needs from the machine: threads, memory, work files and a line of progress."""

@@ -1,0 +1,1 @@
+"""A tree as flat arrays, and the routing of rows down it."""

@@ -1,0 +1,104 @@
+"""Find the leaf that each row of a table reaches."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+
+import numpy as np
+
+from .._kernels.tree import passes
+from .._kernels.tree.predict import Source, Walker, linear_values
+from .._types import Array, Floats, Ints
+from ..data.table import Table
+from ..runtime.threads import Threads, spans
+from .nodes import Tree, offsets
+
+#: Rows in one task.
+BATCH_ROWS = 2**14
+
+
+class Router:
+    """A tree that is ready for prediction."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self._walker = Walker(tree)
+
+    def apply(self, table: Table, n_threads: int = 1, per_node: Array | None = None) -> Array:
+        """Return each row's leaf, or that leaf's entry in `per_node`."""
+        if table.matrix is not None:
+            return self._walk(table, n_threads, per_node)
+        batches = table.batches(self.tree.used_features)
+        return _joined([self._walk(batch, n_threads, per_node) for batch in batches])
+
+    def route(self, table: Table, n_threads: int = 1) -> Iterator[tuple[Table, Ints]]:
+        """Yield the table in batches, each with its rows' leaves."""
+        for batch in table.batches(self.tree.used_features):
+            yield batch, self._walk(batch, n_threads, None)
+
+    def paths(self, leaves: Ints) -> tuple[Ints, Ints]:
+        """Return where each leaf's path from the root starts, and the nodes of all the paths."""
+        starts = offsets(self._path_lengths[leaves])
+        return starts, passes.paths(
+            self.tree.parent, np.ascontiguousarray(leaves, np.int64), starts
+        )
+
+    def linear_values(self, table: Table, rows: Ints, nodes: Ints) -> Floats:
+        """Return what the linear model of each node predicts for the row beside it."""
+        assert self.tree.linear is not None
+        rows, nodes = (np.ascontiguousarray(indices, np.int64) for indices in (rows, nodes))
+        return linear_values(self.tree.linear, self._source(table), rows, nodes)
+
+    def predict_linear(self, table: Table, n_threads: int) -> Floats:
+        """Return what each row's leaf's linear model predicts."""
+        return _joined(
+            [
+                self.linear_values(batch, np.arange(len(leaves)), leaves)
+                for batch, leaves in self.route(table, n_threads)
+            ]
+        )
+
+    @cached_property
+    def _path_lengths(self) -> Ints:
+        return np.repeat(np.arange(1, self.tree.max_depth + 2), np.diff(self.tree.depth_start))
+
+    def _walk(self, table: Table, n_threads: int, per_node: Array | None) -> Array:
+        write_leaves = self._leaf_writer(table)
+        if table.n_rows <= BATCH_ROWS:
+            leaves = np.empty(table.n_rows, np.int64)
+            write_leaves(0, leaves)
+            return leaves if per_node is None else per_node.take(leaves, axis=0)
+        like = np.empty(0, np.int64) if per_node is None else per_node
+        result = np.empty((table.n_rows, *like.shape[1:]), like.dtype)
+
+        def walk(_: int, rows: slice) -> None:
+            leaves = result[rows] if per_node is None else np.empty(len(result[rows]), np.int64)
+            write_leaves(rows.start, leaves)
+            if per_node is not None:  # "clip" spares a buffered copy
+                per_node.take(leaves, axis=0, out=result[rows], mode="clip")
+
+        with Threads(n_threads) as threads:
+            threads.map(walk, spans(table.n_rows, BATCH_ROWS))
+        return result
+
+    def _leaf_writer(self, table: Table) -> Callable[[int, Ints], None]:
+        """Return a function that fills an array with the leaves of the rows from a given one."""
+        if not hasattr(table, "csr"):
+            return partial(self._walker.apply, self._source(table))
+        csr = table.csr
+        features, starts = csr.indices.astype(np.int32, copy=False), csr.indptr.astype(np.int64)
+        return lambda first, leaves: self._walker.apply_sparse(
+            csr.data, features, starts[first:], csr.shape[1], leaves
+        )
+
+    def _source(self, table: Table) -> Source:
+        matrix = table.matrix
+        if matrix is not None:
+            return Source(matrix, matrix.shape[1])
+        columns = {index: table.column(index) for index in self.tree.used_features.tolist()}
+        dtype = np.result_type(np.float32, *{column.dtype for column in columns.values()})
+        columns = {index: np.ascontiguousarray(column, dtype) for index, column in columns.items()}
+        return Source(columns, len(table.schema))
+
+
+def _joined(parts: list[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -1,0 +1,43 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from fastcart.data import read_matching, read_training
+
+LIBRARIES = {
+    "pandas": pd.DataFrame,
+    "pandas objects": lambda data: pd.DataFrame(data, dtype=object),
+    "pandas nullable": lambda data: pd.DataFrame({k: pd.array(v) for k, v in data.items()}),
+    "pandas on arrow": lambda data: pa.table(data).to_pandas(types_mapper=pd.ArrowDtype),
+    "polars": pl.DataFrame,
+    "polars lazy": pl.LazyFrame,
+    "arrow": pa.table,
+}
+each_library = pytest.mark.parametrize("make", LIBRARIES.values(), ids=LIBRARIES)
+
+
+def everything(schema):
+    return np.arange(len(schema))
+
+
+def dense(table, features=None):
+    """A table's columns, which must be the same whether read whole or in batches."""
+    features = everything(table.schema) if features is None else np.array(features)
+    columns = [table.column(j) for j in features]
+    for column in columns:
+        assert column.dtype in (np.float32, np.float64)
+        assert column.flags.aligned
+    whole = np.column_stack(columns)
+    batches = [np.column_stack([b.column(j) for j in features]) for b in table.batches(features)]
+    np.testing.assert_array_equal(np.concatenate(batches), whole)
+    return whole
+
+
+def train(X, categorical="auto"):
+    return read_training(X, None, categorical)[0]
+
+
+def match(X, schema):
+    return dense(read_matching(X, schema, everything(schema)))

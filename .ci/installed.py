@@ -9,7 +9,7 @@ import fastcart
 
 assert fastcart.__file__.startswith(sys.prefix), fastcart.__file__
 installed = {distribution.name.lower() for distribution in metadata.distributions()}
-assert installed == {"fastcart", "narwhals", "numpy"}, installed
+assert installed == {"fastcart", "narwhals", "numpy", "psutil"}, installed
 
 X = np.random.default_rng(0).normal(size=(500, 3))
 y = (X[:, 1] > 0).astype(int)

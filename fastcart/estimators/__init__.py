@@ -1,5 +1,7 @@
 """The public estimators. Pickles look their classes up in this module."""
 
-from .public import CARTClassifier, CARTRegressor, ModelTreeRegressor
+from .classifier import CARTClassifier
+from .model_tree import ModelTreeRegressor
+from .regressor import CARTRegressor
 
 __all__ = ["CARTClassifier", "CARTRegressor", "ModelTreeRegressor"]

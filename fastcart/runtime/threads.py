@@ -11,6 +11,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Self, TypeVar
 
+from .machine import usable_cores
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -19,8 +21,7 @@ def count_threads(n_jobs: int | None) -> int:
     """Return how many threads ``n_jobs`` asks for; -1 is all cores, -2 all but one."""
     if n_jobs is not None and n_jobs > 0:
         return n_jobs
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    cores = usable_cores()
     limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if limit.isdecimal() and int(limit):
         cores = min(cores, int(limit))

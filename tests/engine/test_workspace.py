@@ -37,7 +37,7 @@ def mapped(monkeypatch):
         return original(descriptor, size)
 
     monkeypatch.setattr(
-        "fastcart.engine.workspace.mmap", SimpleNamespace(mmap=record, MADV_HUGEPAGE=0)
+        "fastcart.runtime.workfiles.mmap", SimpleNamespace(mmap=record, MADV_HUGEPAGE=0)
     )
     return files
 

@@ -1,13 +1,12 @@
 """CART from end to end: grow a large tree, find its subtrees, and choose one by validation."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._kernels.planes import Planes
-from .._types import Array, Bools, Floats, Ints
+from .._types import Array, Bools, Floats
 from ..data.table import Table
 from ..engine import Dataset
 from ..engine.share import Share
@@ -16,12 +15,13 @@ from ..growth.equations import LeafFitter
 from ..growth.loop import grow
 from ..growth.rules import FeatureRules, Rules, make_rules
 from ..model.fitted import Model
-from ..pruning.folds import Fold, Scores, record_losses, score_subtrees
-from ..pruning.path import PruningSequence, impurity_risk, select, weakest_links
+from ..pruning.folds import Fold
+from ..pruning.path import PruningSequence, impurity_risk, weakest_links
+from ..pruning.scoring import HeldOut, Scores, score_fold
+from ..pruning.selection import choose_subtree, cross_validate, validate
 from ..runtime.progress import Progress
 from ..runtime.threads import Threads
 from ..tree.nodes import Tree
-from ..tree.routing import Router
 from .problem import Problem
 from .settings import Settings
 
@@ -64,17 +64,15 @@ class Fit:
         grown, scores = self._grow_all(folds)
         alpha, tree, sequence = settings.ccp_alpha, problem.tree_for_user(grown.tree), None
         if settings.pruning or alpha is not None or validation or grown.risk is not None:
-            sequence, row = grown.sequence(), None
+            sequence, row = cross_validate(grown.sequence(), scores), None
             if validation:
-                router = Router(grown.tree)
-                batches = router.route(validation.table, self.threads.count)
-                scores = [self._score(sequence, router, batches, *validation[1:])]
-            if scores:
-                record_losses(sequence.path, scores, is_own=validation is not None)
+                table, y, weights = validation
+                held_out = HeldOut(lambda r: r.route(table, self.threads.count), y, weights)
+                sequence = validate(sequence, problem.loss, held_out)
             if alpha is not None:
                 row = sequence.row(problem.risk_from_user(alpha))
             elif settings.pruning:
-                row = select(sequence.path, settings.selection) if scores else 0
+                row = choose_subtree(sequence, settings.selection)
             sequence = problem.sequence_for_user(sequence)
             if row is not None:
                 tree = sequence.subtree(row)
@@ -83,7 +81,7 @@ class Fit:
             self.data.schema,
             tree,
             problem.classes,
-            problem.loss.costs,
+            problem.costs,
             problem.names,
             sequence,
             alpha,
@@ -132,37 +130,10 @@ class Fit:
 
     def _try_fold(self, fold: Fold, threads: Threads, name: str) -> Scores:
         sequence = self._grow(fold.training_rows(self.usable), threads, name).sequence()
-        router, weights = Router(_lenient(sequence.tree)), self.problem.weights
-        return self._score(
-            sequence,
-            router,
-            self.data.route(router, fold.test),
+        weights = self.problem.weights
+        held_out = HeldOut(
+            lambda router: self.data.route(router, fold.test),
             self.problem.target.y[fold.test],
             None if weights is None else weights[fold.test],
         )
-
-    def _score(
-        self,
-        sequence: PruningSequence,
-        router: Router,
-        batches: Iterable[tuple[Table | None, Ints]],
-        y: Array,
-        weights: Floats | None,
-    ) -> Scores:
-        with np.errstate(over="ignore", invalid="ignore"):
-            at_nodes = self.problem.loss.at_nodes(router, batches, y, weights)
-        if not np.isfinite(at_nodes).all():
-            raise ValueError(
-                "The validation loss overflows. Look for huge or infinite values in y_val, in "
-                "cost_matrix or, with extrapolate=True, in the leaf features."
-            )
-        return score_subtrees(sequence, at_nodes, np.ones(len(y)) if weights is None else weights)
-
-
-def _lenient(tree: Tree) -> Tree:
-    """Raise thresholds by a hair, so that a held-out value at a midpoint goes left in any units."""
-    questions = tree.questions
-    with np.errstate(invalid="ignore", over="ignore"):
-        raised = questions.threshold + 1e-7 * (questions.above - questions.below)
-    threshold = np.where(raised < questions.above, raised, questions.threshold)
-    return replace(tree, questions=replace(questions, threshold=threshold))
+        return score_fold(sequence, self.problem.loss, held_out)

@@ -2,7 +2,7 @@
 
 import operator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,9 @@ from ..criteria.target import Target, divided, moderate_scale
 from ..data import class_weights, match_labels, read_labels, read_numbers, read_weights
 from ..data.targets import Labels
 from ..data.weights import weigh_classes
-from ..pruning.losses import Loss, expected_costs
+from ..pruning import losses
 from ..pruning.path import PruningSequence, impurity_risk
+from ..pruning.scoring import Loss
 from ..tree.nodes import Tree
 from .settings import Settings
 
@@ -25,7 +26,6 @@ class Problem:
     target: Target
     #: The weights that judge a tree. Costs tilt those of `target`, but not these.
     weights: Floats | None
-    loss: Loss
     names: tuple[str, ...]
     classes: tuple[Array, ...] | None = None
     #: What the target and the weights were divided by.
@@ -33,6 +33,24 @@ class Problem:
     weight_scale: float = 1.0
     #: ``class_weight`` as a factor for each class of each output.
     class_factors: Floats | None = None
+    costs: Floats | None = None
+    #: Whether a classifier is pruned by the cost of its errors, not by its probabilities.
+    by_error: bool = False
+
+    @property
+    def loss(self) -> Loss:
+        """The loss on held-out rows."""
+        if self.by_error:
+            return partial(losses.misclassification_cost, costs=self.costs)
+        return {
+            "gini": losses.brier_score,
+            "entropy": losses.brier_score,
+            "log_loss": losses.brier_score,
+            "squared_error": losses.squared_error,
+            "absolute_error": losses.absolute_error,
+            "poisson": losses.half_poisson_deviance,
+            "linear": losses.linear_squared_error,
+        }[self.target.criterion]
 
     @property
     def _risk_scales(self) -> list[float]:
@@ -46,20 +64,20 @@ class Problem:
     @property
     def has_plain_risk(self) -> bool:
         """Whether a finished tree's impurities are enough to prune it."""
-        return self.loss.name != "error" and self.loss.costs is None and self.y_scale == 1
+        return not self.by_error and self.costs is None and self.y_scale == 1
 
     def judged(self, tree: Tree) -> tuple[Tree, Floats | None]:
         """Take any tilt out of a grown tree. Return it and, unless that is plain, its risk."""
         if self.has_plain_risk:
             return tree, None
-        risk, costs = impurity_risk(tree), self.loss.costs
+        risk, costs = impurity_risk(tree), self.costs
         if costs is not None:
             counts = tree.value / _tilt(costs)
             share = counts.sum(axis=2, keepdims=True)
             weights = tree.weighted_n_node_samples * share[:, 0, 0]
             tree = replace(tree, value=counts / share, weighted_n_node_samples=weights)
-        if self.loss.name == "error":
-            errors = expected_costs(tree.value, costs).min(axis=2).mean(axis=1)
+        if self.by_error:
+            errors = losses.expected_costs(tree.value, costs).min(axis=2).mean(axis=1)
             risk = impurity_risk(replace(tree, impurity=errors))
         return tree, risk
 
@@ -78,7 +96,7 @@ class Problem:
                 )
             return divided(values, self.y_scale), weights
         codes = match_labels(y, n_rows, self.classes)
-        if (codes < 0).all() or (self.loss.costs is not None and (codes < 0).any()):
+        if (codes < 0).all() or (self.costs is not None and (codes < 0).any()):
             raise ValueError("y_val has labels that y lacks. Use the same labels in both.")
         if self.class_factors is not None:
             weights = weigh_classes(self.class_factors, codes, weights)
@@ -132,7 +150,7 @@ def regression(settings: Settings, y: Any, sample_weight: Any, n_rows: int) -> P
             raise ValueError("Sum of y is not positive which is necessary for Poisson regression.")
     y_scale = moderate_scale(max(values.max(), -lowest))
     target = Target(settings.criterion, divided(values, y_scale), weights)
-    return Problem(target, weights, Loss(settings.criterion), names, None, y_scale, weight_scale)
+    return Problem(target, weights, names, None, y_scale, weight_scale)
 
 
 def classification(settings: Settings, y: Any, sample_weight: Any, n_rows: int) -> Problem:
@@ -155,11 +173,12 @@ def classification(settings: Settings, y: Any, sample_weight: Any, n_rows: int) 
     return Problem(
         Target(settings.criterion, labels.codes, tilted, n_classes),
         weights,
-        Loss("error" if by_error else "brier", costs),
         labels.names,
         labels.classes,
         weight_scale=weight_scale,
         class_factors=factors,
+        costs=costs,
+        by_error=by_error,
     )
 
 

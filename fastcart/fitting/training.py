@@ -13,7 +13,7 @@ from ..data.table import Table
 from ..engine.local import LocalDataset
 from ..growth.rules import make_feature_rules
 from ..model.fitted import Model
-from ..pruning.folds import make_folds
+from ..pruning.folds import Sample, make_folds
 from ..runtime.progress import Progress
 from ..runtime.threads import Threads, count_threads
 from .fit import Fit, ValidationSet
@@ -51,7 +51,7 @@ def train(
     folds = []
     if settings.pruning and settings.ccp_alpha is None and validation is None:
         rows = np.empty((table.n_rows, 0)) if table.lazy else X  # what a splitter can count
-        folds = make_folds(settings, target, usable, seed, rows, y)
+        folds = make_folds(Sample(target.y, usable, (rows, y)), settings.pruning, settings.cv, seed)
     with (
         Threads(count_threads(settings.n_jobs)) as threads,
         Progress(settings.verbose) as progress,

@@ -1,1 +1,11 @@
-"""Cost-complexity pruning: the nested subtrees, the folds, and the choice among them."""
+"""Cost-complexity pruning: the nested subtrees, their held-out loss, and the choice among them.
+
+A fit takes these steps, each in a module of its own:
+
+1. `folds.make_folds` divides the rows.
+2. `path.weakest_links` turns a grown tree into its sequence of subtrees.
+3. `scoring.score_fold` scores the sequence of a fold's tree on the rows that it did not see.
+4. `selection.cross_validate` gives the final tree's sequence the losses of the folds, or
+   `selection.validate` its own losses on a validation set.
+5. `selection.choose_subtree` picks one subtree by those losses.
+"""

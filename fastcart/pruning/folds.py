@@ -1,15 +1,11 @@
-"""Hold rows out, and estimate from them the loss of each subtree."""
+"""Divide the rows into those that grow a tree and those that score it."""
 
 from collections.abc import Collection, Iterable, Iterator
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
-from .._types import Array, Bools, Floats, Ints, Records
-from ..criteria.target import Target
-from ..fitting.settings import Settings
-from .path import TIE, PruningSequence
+from .._types import Array, Bools, Ints
 
 #: From this many rows, ``pruning="auto"`` holds rows out instead of cross-validating.
 LARGE_ROWS = 10_000
@@ -33,72 +29,57 @@ class Fold(NamedTuple):
         return rows & usable
 
 
-class Scores(NamedTuple):
-    """How the subtrees of one tree did on held-out rows."""
+@runtime_checkable
+class Splitter(Protocol):
+    """A cross-validator in the manner of scikit-learn."""
 
-    alphas: Floats
-    #: For each subtree: the weighted sums of the loss and of its square.
-    sums: Floats
-    #: The sums of the rows' weights and of their squares.
-    weights: tuple[float, float]
+    def split(self, X: object, y: object, groups: object = None, /) -> Iterable[object]: ...
 
 
-def score_subtrees(sequence: PruningSequence, at_nodes: Floats, weights: Floats) -> Scores:
-    """Return the scores of a sequence, given the sums of the loss at each node."""
-    sums = np.array([sequence.totals(per_node) for per_node in at_nodes])
-    return Scores(sequence.path["alpha"].copy(), sums, (weights.sum(), np.square(weights).sum()))
+#: A number of folds, a splitter, or ``(train, test)`` pairs of row indices.
+CV: TypeAlias = int | Splitter | Iterable[object]
 
 
-def record_losses(path: Records, scores: list[Scores], is_own: bool) -> None:
-    """Fill in a path's validation losses, from its own tree's scores or from the folds'.
+class Sample(NamedTuple):
+    """The training rows, as far as the folds depend on them."""
 
-    A fold's tree is pruned at the geometric mean of the alphas for which a subtree is optimal.
-    """
-    roots = np.sqrt(path["alpha"])
-    typical = np.append(roots[:-1] * roots[1:] * (1 + TIE), np.inf)
-    sums = sum(
-        fold.sums if is_own else fold.sums[:, fold.alphas.searchsorted(typical, "right") - 1]
-        for fold in scores
-    )
-    weight, squared_weight = np.sum([fold.weights for fold in scores], axis=0)
-    mean, mean_square = np.maximum(sums / weight, 0)
-    path["validation_loss"] = mean
-    path["standard_error"] = np.sqrt(np.maximum(mean_square - mean**2, 0) * squared_weight) / weight
+    #: ``(rows, outputs)``: integer class codes, which the folds balance, or float values.
+    y: Array
+    #: The rows that have any weight.
+    usable: Bools
+    #: ``X`` and ``y`` in the user's own form, for a splitter.
+    given: tuple[object, object]
 
 
-def make_folds(
-    settings: Settings, target: Target, usable: Bools, seed: int, X: Any, y: Any
-) -> list[Fold]:
-    """Return the folds for the rows that have a weight. A splitter gets `X` and `y`."""
+def make_folds(sample: Sample, method: str, cv: CV, seed: int) -> list[Fold]:
+    """Return the folds of a method, "auto", "cv" or "holdout". There are none for a single row."""
+    y, usable, given = sample
     n = int(np.count_nonzero(usable))
-    is_count = isinstance(settings.cv, Integral)
-    if settings.pruning == "holdout" or (
-        settings.pruning == "auto" and is_count and n >= LARGE_ROWS
-    ):
+    if method == "holdout" or (method == "auto" and isinstance(cv, int) and n >= LARGE_ROWS):
         n_parts, n_folds = HOLDOUT_PARTS, 1
-    elif is_count:
-        n_parts = n_folds = min(settings.cv, n)
+    elif isinstance(cv, int):
+        n_parts = n_folds = min(cv, n)
     else:
-        return _given_folds(_pairs(settings.cv, X, y), usable)
+        return _given_folds(_pairs(cv, *given), usable)
     if n < 2:
         return []
     rows = np.flatnonzero(usable).astype(np.int32)
     np.random.default_rng(seed).shuffle(rows)
-    if target.n_classes:  # dealing each class in turn spreads it evenly over the parts
-        labels = target.y[rows, 0].astype(np.min_scalar_type(target.n_classes))
+    if y.dtype.kind == "i":  # Dealing each class in turn spreads it evenly over the parts.
+        labels = y[rows, 0].astype(np.min_scalar_type(y.max()))
         rows = rows[labels.argsort(kind="stable")]
     return [Fold(None, np.sort(rows[part::n_parts])) for part in range(n_folds)]
 
 
-def _pairs(cv: Any, X: Any, y: Any) -> Iterator[Any]:
+def _pairs(cv: Splitter | Iterable[object], X: object, y: object) -> Iterator[object]:
     try:
-        yield from cv.split(X, y) if hasattr(cv, "split") else cv
+        yield from cv.split(X, y) if isinstance(cv, Splitter) else cv
     except ValueError as error:
         error.add_note("If cv needs groups, pass cv=list(splitter.split(X, y, groups)).")
         raise
 
 
-def _given_folds(pairs: Iterable[Any], usable: Bools) -> list[Fold]:
+def _given_folds(pairs: Iterable[object], usable: Bools) -> list[Fold]:
     folds = []
     for pair in pairs:
         if not isinstance(pair, Collection) or len(pair) != 2:

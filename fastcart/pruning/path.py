@@ -17,7 +17,7 @@ PATH = np.dtype(
         ("standard_error", np.float64),
     ]
 )
-#: Alphas or losses that differ by less than this share are equal but for rounding.
+#: Alphas or losses that differ by less than this fraction are equal but for rounding.
 TIE = 1e-10
 #: Likewise for a gain beside the risk of its node.
 NO_GAIN = 1e-13
@@ -51,7 +51,7 @@ class PruningSequence:
 
 
 def impurity_risk(tree: Tree) -> Floats:
-    """Return each node's impurity times its share of the weight."""
+    """Return each node's impurity times its fraction of the weight."""
     return tree.impurity * (tree.weighted_n_node_samples / tree.weighted_n_node_samples[0])
 
 
@@ -102,13 +102,3 @@ def _collapse_alphas(parent: Ints, gains: Floats) -> Floats:
         parent[cuts] = -1
         splits, gains, parent = splits[remaining], gains[remaining], renumbered[parent[remaining]]
     return alphas
-
-
-def select(path: Records, rule: str) -> int:
-    """Return the row of the smallest subtree whose validation loss is as good as the least."""
-    losses = path["validation_loss"]
-    bar = losses.min() * (1 + TIE) + NO_GAIN * losses[-1]
-    best = int(np.flatnonzero(losses <= bar)[-1])
-    if rule == "1se":
-        return int(np.flatnonzero(losses <= bar + path["standard_error"][best])[-1])
-    return best

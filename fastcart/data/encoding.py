@@ -20,7 +20,7 @@ _NOTHING = "no values"
 
 
 class _UncheckedText(Feature):
-    """A text feature whose levels are checked once those of all its parts are known."""
+    """A text feature whose categories are checked once those of all its parts are known."""
 
 
 class Unseen:
@@ -67,8 +67,8 @@ def merge_schemas(schemas: Sequence[Schema]) -> Schema:
     features = list(whole.features)
     for index, feature in enumerate(features):
         if isinstance(feature, _UncheckedText):
-            check_text(feature.name, cast("tuple[str, ...]", feature.levels))
-            features[index] = Feature(feature.name, feature.kind, feature.levels)
+            check_text(feature.name, cast("tuple[str, ...]", feature.categories))
+            features[index] = Feature(feature.name, feature.kind, feature.categories)
     return Schema(tuple(features), whole.named)
 
 
@@ -84,7 +84,7 @@ def unite_schemas(schemas: Sequence[Schema]) -> Schema:
 
 def _unite_features(parts: Sequence[Feature]) -> Feature:
     parts = [part for part in parts if _contents(part) != _NOTHING] or parts
-    widest = max(parts, key=lambda part: (part.kind in ("number", "datetime"), len(part.levels)))
+    widest = max(parts, key=lambda x: (x.kind in ("number", "datetime"), len(x.categories)))
     contents = {_contents(part) for part in parts}
     if len(contents) > 1:
         raise ValueError(
@@ -92,11 +92,11 @@ def _unite_features(parts: Sequence[Feature]) -> Feature:
             "of X. Give it one type."
         )
     if widest.kind == "category":
-        levels = set[Label]().union(*(part.levels for part in parts))
-        return replace(widest, levels=tuple(sorted(levels)))
+        categories = set[Label]().union(*(part.categories for part in parts))
+        return replace(widest, categories=tuple(sorted(categories)))
     for part in parts:
-        remaining = iter(widest.levels)
-        if not all(level in remaining for level in part.levels):
+        remaining = iter(widest.categories)
+        if not all(category in remaining for category in part.categories):
             raise ValueError(
                 f"Column {widest.name!r} orders its categories differently in different parts "
                 "of X. Give every part the same categories."
@@ -107,7 +107,7 @@ def _unite_features(parts: Sequence[Feature]) -> Feature:
 def _contents(item: Feature | Column) -> str:
     """Return a phrase for what a column holds. Columns with the same phrase are comparable."""
     if item.kind in ("category", "ordered"):
-        labels = item.levels if isinstance(item, Feature) else item.labels
+        labels = item.categories if isinstance(item, Feature) else item.labels
         if not labels:
             return _NOTHING
         return {str: "text", bool: _BOOLEANS}.get(type(labels[0]), _NUMBERED)
@@ -123,11 +123,11 @@ def encode(column: Column, feature: Feature, unseen: Unseen | None = None) -> Fl
     if column.kind == feature.kind == "number":
         return column.floats()
     expected, found = _contents(feature), _contents(column)
-    if expected == found and not feature.has_levels:
+    if expected == found and not feature.has_categories:
         return column.floats()
     if expected == _BOOLEANS and column.kind == feature.kind:
         return column.floats()
-    if not column.has_labels and found in (_NUMBERS, _BOOLEANS) and feature.has_levels:
+    if not column.has_labels and found in (_NUMBERS, _BOOLEANS) and feature.has_categories:
         column = column.as_categories()
     if (expected, found) == (_NUMBERS, _NUMBERED):
         return np.array([*column.labels, np.nan], np.float64)[column.values]
@@ -147,7 +147,7 @@ def encode(column: Column, feature: Feature, unseen: Unseen | None = None) -> Fl
 
 
 def _encode_labels(column: Column, feature: Feature, unseen: Unseen | None) -> Floats:
-    dtype = np.float32 if len(feature.levels) <= 2**24 else np.float64
+    dtype = np.float32 if len(feature.categories) <= 2**24 else np.float64
     codes: Floats = np.array([*map(feature.code, column.labels), np.nan], dtype)
     unknown = np.flatnonzero(codes < 0)
     codes[unknown] = np.nan
@@ -186,6 +186,6 @@ def check_distinct(column: Column) -> None:
 def encode_exactly(column: Column, feature: Feature) -> Floats:
     """Encode a training column, in which distinct values must stay distinct."""
     floats = encode(column, feature)
-    if not feature.has_levels and may_be_rounded(column, floats):
+    if not feature.has_categories and may_be_rounded(column, floats):
         check_distinct(column)
     return floats

@@ -84,7 +84,7 @@ class ScanSource(Source):
 
     def matching_table(self, schema: Schema, positions: Mapping[int, int], unseen: Unseen) -> Table:
         names = {index: self.names[position] for index, position in positions.items()}
-        labelled = [index for index in names if schema.features[index].has_levels]
+        labelled = [index for index in names if schema.features[index].has_categories]
         if labelled:
             # The table reads on demand, but the warning is due now.
             places = {index: place for place, index in enumerate(labelled)}
@@ -165,7 +165,9 @@ class ScanTable(Table):
         for start, batch in self._numbered([index]):
             part = batch.column(0, feature.name)
             floats = encode(part, feature)
-            rounded |= self._training and not feature.has_levels and may_be_rounded(part, floats)
+            rounded |= (
+                self._training and not feature.has_categories and may_be_rounded(part, floats)
+            )
             column = _store(column, slice(start, start + len(floats)), floats)
         if rounded:
             self._check_distinct(index)

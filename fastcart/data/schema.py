@@ -8,8 +8,8 @@ from typing import Literal
 #: How a column's values become the floats that the engine sees (NaN when missing):
 #:
 #: ``number``, ``integer``              the value itself
-#: ``boolean``, ``category``            the index into ``levels``; split as a subset
-#: ``ordered``                          the index into ``levels``; split at a threshold
+#: ``boolean``, ``category``            the index into ``categories``; split as a subset
+#: ``ordered``                          the index into ``categories``; split at a threshold
 #: ``date``, ``datetime``               microseconds since 1970-01-01 (UTC if there is a zone)
 #: ``time``                             microseconds since midnight
 #: ``duration``                         microseconds
@@ -33,12 +33,12 @@ class Feature:
 
     name: str
     kind: Kind = "number"
-    levels: tuple[Label, ...] = ()
+    categories: tuple[Label, ...] = ()
     time_zone: str | None = None
 
     @property
     def is_nominal(self) -> bool:
-        """Whether splits on this column are subsets of its levels."""
+        """Whether splits on this column are subsets of its categories."""
         return self.kind in ("boolean", "category")
 
     @property
@@ -47,12 +47,12 @@ class Feature:
         return self.kind in ("number", "integer")
 
     @property
-    def has_levels(self) -> bool:
-        """Whether the column's values are indices into `levels`."""
+    def has_categories(self) -> bool:
+        """Whether the column's values are indices into `categories`."""
         return self.is_nominal or self.kind == "ordered"
 
     def code(self, label: Label) -> int:
-        """Return the index of the level that a label stands for, or -1 if there is none."""
+        """Return the index of the category that a label stands for, or -1 if there is none."""
         code = self._exact_codes.get(label, -1)
         if code < 0 and isinstance(label, str):
             return self._folded_codes.get(fold(label), -1)
@@ -60,14 +60,14 @@ class Feature:
 
     @cached_property
     def _exact_codes(self) -> dict[Label, int]:
-        return dict(zip(self.levels, range(len(self.levels)), strict=True))
+        return dict(zip(self.categories, range(len(self.categories)), strict=True))
 
     @cached_property
     def _folded_codes(self) -> dict[str, int]:
         codes: dict[str, int] = {}
-        for code, level in enumerate(self.levels):
-            if isinstance(level, str):
-                folded = fold(level)
+        for code, category in enumerate(self.categories):
+            if isinstance(category, str):
+                folded = fold(category)
                 codes[folded] = -1 if folded in codes else code
         return codes
 

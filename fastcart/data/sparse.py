@@ -102,8 +102,8 @@ class SparseSource(Source):
         features = list(schema.features)
         for index in categorical:
             # Zero gets code 0, so that it still need not be stored.
-            others = (level for level in features[index].levels if level != 0)
-            features[index] = replace(features[index], levels=(0, *others))
+            others = (category for category in features[index].categories if category != 0)
+            features[index] = replace(features[index], categories=(0, *others))
         return Schema(tuple(features), named=False)
 
     def training_table(self, schema: Schema) -> Table:

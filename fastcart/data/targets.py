@@ -54,10 +54,10 @@ def match_labels(y: Any, n_rows: int, classes: tuple[Array, ...]) -> Ints:
             labels = labels.astype(known.dtype)
         feature = Feature(name, "category", as_labels(known.tolist()))
         given = as_labels(labels.tolist())
-        if given and isinstance(given[0], str) != isinstance(feature.levels[0], str):
+        if given and isinstance(given[0], str) != isinstance(feature.categories[0], str):
             raise ValueError(
-                f"The target {name!r} held labels such as {feature.levels[0]!r} in fit, but now "
-                f"holds {given[0]!r}. Convert it to the type that it had."
+                f"The target {name!r} held labels such as {feature.categories[0]!r} in fit, but "
+                f"now holds {given[0]!r}. Convert it to the type that it had."
             )
         codes[:, output] = np.array(list(map(feature.code, given)), np.int32)[found]
     return codes

@@ -29,10 +29,10 @@ _DATE = r"""(?ix)
 """
 
 
-def check_text(name: str, levels: Sequence[str]) -> None:
+def check_text(name: str, categories: Sequence[str]) -> None:
     """Refuse numbers that arrived as text, and warn of text that is probably misread."""
-    spread = levels[:: len(levels) // _SAMPLE + 1]
-    sample = [level.strip()[:_LONGEST] for level in spread]
+    spread = categories[:: len(categories) // _SAMPLE + 1]
+    sample = [category.strip()[:_LONGEST] for category in spread]
     _check_separator(name, spread)
     blanks = list(filter(re.compile(_BLANK).fullmatch, sample))
     filled = list(filterfalse(re.compile(_BLANK).fullmatch, sample))
@@ -41,7 +41,7 @@ def check_text(name: str, levels: Sequence[str]) -> None:
     declare = "If these are categories, list the column in categorical_features."
     if len(numbers) > len(set(filled)) / 2:
         others = [label for label in filled if label not in numbers]
-        examples = [level for level in spread if level.strip() in numbers][:3]
+        examples = [category for category in spread if category.strip() in numbers][:3]
         beside = f", beside {listing(others + blanks, 3)}" if others or blanks else ""
         message = (
             f"Column {name!r} holds numbers as text, such as {listing(examples)}{beside}. Convert "
@@ -62,7 +62,7 @@ def check_text(name: str, levels: Sequence[str]) -> None:
             f"Take the unit off and convert them. {declare}"
         )
     else:
-        check_spellings(name, levels, declare)
+        check_spellings(name, categories, declare)
 
 
 def _shared_unit(labels: list[str]) -> str | None:
@@ -83,16 +83,16 @@ def _check_separator(name: str, sample: Sequence[str]) -> None:
             )
 
 
-def check_spellings(name: str, levels: Sequence[str], advice: str = "") -> None:
+def check_spellings(name: str, categories: Sequence[str], advice: str = "") -> None:
     """Warn of labels that are probably one label typed in two ways."""
     first_spelling: dict[str, str] = {}
-    for level in levels if len(levels) <= _SAMPLE else ():
-        other = first_spelling.setdefault(_plain_spelling(level), level)
-        if other != level:
+    for category in categories if len(categories) <= _SAMPLE else ():
+        other = first_spelling.setdefault(_plain_spelling(category), category)
+        if other != category:
             warn(
                 f"Column {name!r} has labels that differ only by case, spacing or form, such as "
-                f"{other!r} and {level!r}. They are kept apart: spell them alike if they are the "
-                f"same. {advice}".rstrip()
+                f"{other!r} and {category!r}. They are kept apart: spell them alike if they are "
+                f"the same. {advice}".rstrip()
             )
             return
 

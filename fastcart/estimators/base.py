@@ -142,7 +142,7 @@ class BaseTree(Estimator, Exports):
 
     @property
     def is_categorical_(self) -> Array | None:
-        mask = np.array([feature.has_levels for feature in self._fitted().schema.features])
+        mask = np.array([feature.has_categories for feature in self._fitted().schema.features])
         return mask if mask.any() else None
 
     @property

@@ -51,7 +51,7 @@ class Condition:
     def labels(self) -> list[Label]:
         """The known labels of a categorical column that meet the condition outright."""
         met, failed = self.level_codes()
-        levels = enumerate(self.feature.levels)
+        levels = enumerate(self.feature.categories)
         if self.missing and not self.fallback:
             return [label for code, label in levels if code not in failed]
         return [label for code, label in levels if code in met]
@@ -60,7 +60,7 @@ class Condition:
         """Return the levels of a nominal or ordered column that meet it, and those that fail."""
         if self.feature.is_nominal:
             return self.accepted, self.rejected
-        codes = np.arange(len(self.feature.levels))
+        codes = np.arange(len(self.feature.categories))
         met = self.answer(codes.astype(float))[1]
         return frozenset(codes[met].tolist()), frozenset(codes[~met].tolist())
 
@@ -150,6 +150,8 @@ def _side(question: Question, feature: Feature, is_left: bool) -> Condition:
 
 def loose_labels(feature: Feature) -> dict[int, str]:
     """Return, by code, the folded form of each level that also matches in another case."""
-    folded = {code: fold(text) for code, text in enumerate(feature.levels) if isinstance(text, str)}
+    folded = {
+        code: fold(text) for code, text in enumerate(feature.categories) if isinstance(text, str)
+    }
     uses = Counter(folded.values())
     return {code: text for code, text in folded.items() if uses[text] == 1}

@@ -79,7 +79,7 @@ class Explanations(Listing[Explanation]):
         self._unseen = {
             index: self._unseen_labels(X, index)
             for index in used.tolist()
-            if model.schema.features[index].has_levels
+            if model.schema.features[index].has_categories
         }
 
     def _unseen_labels(self, X: Any, index: int) -> dict[int, Any]:

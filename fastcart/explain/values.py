@@ -41,8 +41,8 @@ def rounded_text(number: float, digits: int) -> str:
 
 def value_text(feature: Feature, value: float, clock: bool = False) -> str:
     """Return an encoded value as the user wrote it; ``clock`` spells out even midnight."""
-    if feature.levels:
-        return label_text(feature.levels[int(value)])
+    if feature.categories:
+        return label_text(feature.categories[int(value)])
     if feature.kind not in TIME_KINDS or math.isinf(value):
         return number_text(value)
     if feature.kind == "duration":
@@ -58,8 +58,8 @@ def value_text(feature: Feature, value: float, clock: bool = False) -> str:
 
 def native_value(feature: Feature, value: float) -> object:
     """Return an encoded value as a Python value of the column's kind."""
-    if feature.levels:
-        return feature.levels[int(value)]
+    if feature.categories:
+        return feature.categories[int(value)]
     if feature.kind not in TIME_KINDS:
         return int(value) if feature.kind == "integer" and value.is_integer() else value
     if feature.kind == "duration":

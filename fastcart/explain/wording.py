@@ -14,7 +14,7 @@ MAX_LABELS = 6
 
 def is_listed(feature: Feature) -> bool:
     """Return whether a column is ordered but has so few levels that naming them is clearer."""
-    return feature.kind == "ordered" and len(feature.levels) <= MAX_LABELS
+    return feature.kind == "ordered" and len(feature.categories) <= MAX_LABELS
 
 
 def condition_text(condition: Condition, exact: bool) -> str:
@@ -77,7 +77,7 @@ def _missing_text(condition: Condition, exact: bool) -> str:
 
 def _unanswered_text(condition: Condition, exact: bool) -> str:
     feature, listed = condition.feature, condition.accepted | condition.rejected
-    if feature.is_nominal and len(listed) < len(feature.levels):
+    if feature.is_nominal and len(listed) < len(feature.categories):
         return f"missing or {_labels_text(feature, listed, True, exact)}"
     return "missing"
 
@@ -92,7 +92,7 @@ def _fallback_text(condition: Condition, exact: bool) -> str:
 
 def _labels_text(feature: Feature, codes: frozenset[int], negated: bool, exact: bool) -> str:
     """Describe some levels, or all but them; "" if that is none."""
-    n_levels = len(feature.levels)
+    n_levels = len(feature.categories)
     count = n_levels - len(codes) if negated else len(codes)
     if count == 0:
         return ""
@@ -106,13 +106,13 @@ def _labels_text(feature: Feature, codes: frozenset[int], negated: bool, exact: 
     else:
         members = heapq.nsmallest(count if exact else MAX_LABELS, codes)
     if count == 1:
-        return f"= {label_text(feature.levels[next(iter(members))])}"
+        return f"= {label_text(feature.categories[next(iter(members))])}"
     return "in " + _set_text(feature, members, count, exact)
 
 
 def _set_text(feature: Feature, codes: Iterable[int], count: int, exact: bool) -> str:
     shown = count if exact or count <= MAX_LABELS else MAX_LABELS - 2
-    words = [label_text(feature.levels[code]) for code in islice(codes, shown)]
+    words = [label_text(feature.categories[code]) for code in islice(codes, shown)]
     if shown < count:
         words.append(f"… {count - shown:,} more")
     return "{" + ", ".join(words) + "}"

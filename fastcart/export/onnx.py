@@ -86,7 +86,7 @@ class _Steps:
         tree = model.tree
         entry = ~np.arange(tree.node_count)
         entry[tree.splits] = tree.question_start[:-1]
-        steps = cls(1 + max(len(f.levels) for f in model.schema.features), start=int(entry[0]))
+        steps = cls(1 + max(len(f.categories) for f in model.schema.features), start=int(entry[0]))
         for node in range(1, tree.node_count, 2):
             left, right = entry[node : node + 2].tolist()
             for condition in branch(model, node).chain():

@@ -73,7 +73,7 @@ def column_input(graph: Graph, feature: Feature) -> str:
     """Add an input for one column, and return its values as the tree sees them."""
     if not feature.name:
         raise ValueError("ONNX cannot name an input whose name is empty. Rename it and refit.")
-    if not feature.levels:
+    if not feature.categories:
         return graph.input(feature.name, np.float64, ["rows"])
     keys = _keys(feature)
     given = graph.input(feature.name, keys.dtype, ["rows"])
@@ -85,10 +85,10 @@ def column_input(graph: Graph, feature: Feature) -> str:
 
 
 def _keys(feature: Feature) -> Array:
-    if isinstance(feature.levels[0], str):
-        return np.array(feature.levels, object)
-    fits = all(float(label) == label for label in feature.levels)
-    return np.array(feature.levels, np.float64 if fits else np.int64)
+    if isinstance(feature.categories[0], str):
+        return np.array(feature.categories, object)
+    fits = all(float(label) == label for label in feature.categories)
+    return np.array(feature.categories, np.float64 if fits else np.int64)
 
 
 def _loose_code(graph: Graph, text: str, loose: dict[int, str]) -> str:

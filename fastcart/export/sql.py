@@ -82,7 +82,7 @@ class _Tests:
 
     def branch(self, condition: Condition) -> str:
         """Return a test that is true for exactly the rows that meet a branch's condition."""
-        if condition.feature.levels and not condition.fallback:
+        if condition.feature.categories and not condition.fallback:
             met, failed = condition.level_codes()
             if condition.missing:
                 return f"({self._among(condition, failed)}) IS NOT TRUE"
@@ -93,7 +93,7 @@ class _Tests:
 
     def _question(self, condition: Condition) -> str:
         feature, sql = condition.feature, self.sql
-        if feature.levels:
+        if feature.categories:
             met, failed = (self._among(condition, codes) for codes in condition.level_codes())
             return f"CASE WHEN {met} THEN TRUE WHEN {failed} THEN FALSE END"
         is_time = feature.kind in TIME_KINDS
@@ -111,7 +111,7 @@ class _Tests:
         loose = self.loose(condition.column)
         by_column: dict[str, list[str]] = {}
         for code in sorted(codes):
-            label = feature.levels[code]
+            label = feature.categories[code]
             if code in loose:
                 column, label = sql.folded_column(feature.name), loose[code]
             elif isinstance(label, str):

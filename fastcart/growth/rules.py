@@ -73,7 +73,7 @@ def make_feature_rules(settings: Settings, schema: Schema, target: Target) -> Fe
     is_nominal, penalties = np.zeros(len(schema), bool), np.zeros(len(schema))
     for index, feature in enumerate(() if schema.is_plain else schema.features):
         is_nominal[index] = feature.is_nominal
-        if feature.is_nominal and len(feature.levels) > FREE_LEVELS:
+        if feature.is_nominal and len(feature.categories) > FREE_LEVELS:
             penalties[index] = settings.category_penalty
     directions = _read_directions(settings.monotonic_cst, schema, target)
     return FeatureRules(can_split, is_nominal, penalties, directions)

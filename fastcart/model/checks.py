@@ -94,15 +94,15 @@ def _check_schema(schema: Schema) -> None:
 
 
 def _is_valid(feature: Feature) -> bool:
-    types = set(map(type, feature.levels))
+    types = set(map(type, feature.categories))
     return (
         isinstance(feature.name, str)
         and feature.kind in get_args(Kind)
         and isinstance(feature.time_zone, str | None)
-        and (feature.has_levels or not feature.levels)
-        and (feature.kind != "boolean" or feature.levels == (False, True))
+        and (feature.has_categories or not feature.categories)
+        and (feature.kind != "boolean" or feature.categories == (False, True))
         and (types <= {str} or types <= {int, float} or types <= {bool})
-        and len(set(feature.levels)) == len(feature.levels)
+        and len(set(feature.categories)) == len(feature.categories)
     )
 
 
@@ -129,7 +129,7 @@ def _check_questions(questions: Questions, schema: Schema) -> None:
     _check_starts(questions.level_start, len(codes), "level_start")
     nominal = np.array([f.is_nominal for f in schema.features])[feature]
     ordered = np.array([f.kind == "ordered" for f in schema.features])[feature]
-    n_levels = np.array([len(f.levels) for f in schema.features])[feature]
+    n_levels = np.array([len(f.categories) for f in schema.features])[feature]
     counts, lists_levels = np.diff(questions.level_start), np.isnan(threshold)
     only_missing = threshold == np.inf
     require((lists_levels == nominal) | only_missing, "a split does not suit its column")

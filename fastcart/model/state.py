@@ -6,7 +6,7 @@ leaves describe single training rows. docs/model-format.md defines it.
 
 import os
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -129,13 +129,17 @@ def _model_state(model: Model) -> dict[str, Any]:
 
 def _feature_state(feature: Feature, used: bool) -> dict[str, Any]:
     # The levels of a column that the tree never asks about may be people's names.
-    levels = feature.levels if used or feature.kind == "boolean" else ()
+    levels = feature.categories if used or feature.kind == "boolean" else ()
     return {
         "name": feature.name,
         "kind": feature.kind,
         "levels": list(levels),
         "time_zone": feature.time_zone,
     }
+
+
+def _feature_from(levels: list[Any], **others: Any) -> Feature:
+    return Feature(categories=tuple(levels), **others)
 
 
 def _arrays_of(record: Tree | Questions | LinearModels, group: str) -> dict[str, Array]:
@@ -147,8 +151,7 @@ def _model_from(state: dict[str, Any], estimator: Estimator) -> Model:
     groups = checked_arrays(state["arrays"])
     linear = LinearModels(**groups["linear"]) if "linear" in groups else None
     tree = Tree(**groups["tree"], questions=Questions(**groups["questions"]), linear=linear)
-    features = (Feature(**feature) for feature in state["features"])
-    schema = Schema(tuple(replace(f, levels=tuple(f.levels)) for f in features), state["named"])
+    schema = Schema(tuple(_feature_from(**saved) for saved in state["features"]), state["named"])
     model = Model(
         schema=schema,
         tree=tree,

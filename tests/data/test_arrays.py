@@ -119,14 +119,14 @@ def test_a_list_keeps_the_kind_of_each_column():
 @pytest.mark.parametrize("dtype", ["U", "S", "O", "T"])
 def test_arrays_of_text(dtype):
     table = train(np.array([["pear"], ["fig"], ["pear"]], dtype))
-    assert table.schema.features[0].levels == ("fig", "pear")
+    assert table.schema.features[0].categories == ("fig", "pear")
     assert table.column(0).tolist() == [1, 0, 1]
 
 
 @pytest.mark.parametrize("chosen", [[1], np.array([1]), [False, True], (np.int32(1),)])
 def test_numbers_can_be_categories(chosen):
     table = train(np.array([[0.5, 30], [1.5, -10], [2.5, np.nan]]), chosen)
-    assert table.schema.features[1].levels == (-10, 30)
+    assert table.schema.features[1].categories == (-10, 30)
     assert_array_equal(dense(table), [[0.5, 1], [1.5, 0], [2.5, np.nan]])
     with pytest.warns(UserWarning, match="'x1' has 7 in 1 row"):
         assert_array_equal(match([[0, 30], [0, 7]], table.schema), [[0, 1], [0, np.nan]])

@@ -59,7 +59,7 @@ def test_levels_are_sorted_whatever_the_library(rng, make, n_rows):
     labels = rng.choice(np.array(["b", "a", "Z", "é", "", None]), n_rows).tolist()
     table = train(make({"k": labels}))
     levels = sorted(set(labels) - {None})
-    assert list(table.schema.features[0].levels) == levels
+    assert list(table.schema.features[0].categories) == levels
     assert_array_equal(table.column(0), [nan if x is None else levels.index(x) for x in labels])
 
 
@@ -76,7 +76,7 @@ def test_categories_are_matched_by_label_and_unused_ones_dropped(repeats):
         pa.record_batch({"k": pa.array(labels, pa.string_view())}),
     ):
         table = train(frame)
-        assert table.schema.features[0].levels == ("a", "c")
+        assert table.schema.features[0].categories == ("a", "c")
         assert_array_equal(table.column(0), [1, nan, 0] * repeats)
 
 
@@ -97,14 +97,14 @@ def test_ordered_categories_keep_their_order():
     ):
         table = train(frame)
         feature = table.schema.features[0]
-        assert (feature.kind, list(feature.levels)) == ("ordered", order)
+        assert (feature.kind, list(feature.categories)) == ("ordered", order)
         assert_array_equal(table.column(0), [2, nan, 0])
         assert match(pd.DataFrame({"k": ["mid"]}), table.schema) == 1
 
 
 def test_integer_coded_categories_stay_categories():
     schema = train(pd.DataFrame({"k": pd.Categorical([30, 10])})).schema
-    assert (schema.features[0].kind, schema.features[0].levels) == ("category", (10, 30))
+    assert (schema.features[0].kind, schema.features[0].categories) == ("category", (10, 30))
     assert_array_equal(match(pd.DataFrame({"k": [30.0, nan]}), schema), [[1], [nan]])
 
 

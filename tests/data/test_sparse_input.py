@@ -40,7 +40,7 @@ def test_indices_out_of_range_are_refused(layout, part, value):
 def test_the_implicit_zero_is_the_first_category():
     X = np.array([[5, 0.5, 0], [0, 0, 0], [-2, 0, 1], [np.nan, 3, 0]])
     table = train(sparse.csr_array(X), [0])
-    assert table.schema.features[0].levels == (0, -2, 5)
+    assert table.schema.features[0].categories == (0, -2, 5)
     assert_array_equal(dense(table), np.c_[[2, 0, 1, np.nan], X[:, 1:]])
     assert table.csc.has_canonical_format
     assert table.csc.nnz == 6

@@ -3,7 +3,7 @@
 from os import PathLike
 from typing import Any
 
-from .estimators import CARTClassifier, CARTRegressor, ModelTreeRegressor
+from .estimators import CARTClassifier, CARTRegressor, ModelTreeRegressor, storage
 
 __all__ = ["CARTClassifier", "CARTRegressor", "ModelTreeRegressor", "load"]
 __version__ = "0.1.0"
@@ -11,6 +11,4 @@ __version__ = "0.1.0"
 
 def load(path: str | PathLike[str]) -> Any:
     """Return the fitted estimator that its ``save`` method wrote to a file."""
-    from .model import state
-
-    return state.load(path)
+    return storage.load(path, (CARTClassifier, CARTRegressor, ModelTreeRegressor))

@@ -16,7 +16,9 @@ from ..data.schema import Schema
 from ..data.table import ColumnTable, Table
 from ..fitting.settings import Settings
 from ..model.fitted import Model
-from ..tree.nodes import Tree, offsets
+from ..tree.leaves import ConstantLeaves
+from ..tree.nodes import Tree
+from ..tree.ragged import offsets
 from ..tree.routing import Router
 
 #: How often a wait checks that its workers are alive.
@@ -51,7 +53,8 @@ class PartitionedTable:
 
     def leaves(self, tree: Tree, rows: Ints) -> list[Ints]:
         """Return the leaves of some ascending rows, a partition at a time."""
-        bare = replace(tree, value=tree.value[:0], impurity=tree.impurity[:0])
+        none = tree.value[:0]
+        bare = replace(tree, observed=none, leaves=ConstantLeaves(none), impurity=tree.impurity[:0])
         shared = self.client.submit(_unpack, [bare], pure=False)
         tasks = [
             self.client.submit(_leaves, shared, part, local, pure=False)

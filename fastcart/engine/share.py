@@ -14,7 +14,7 @@ from .._types import Floats, Ints, Records
 from ..criteria.target import Target
 from ..growth.rules import Rules
 from ..runtime.threads import Threads
-from ..tree.nodes import offsets
+from ..tree.ragged import offsets
 from . import Division, Frontier, Outcome
 from .tasks import is_one_task, plan
 

@@ -10,7 +10,7 @@ from .._kernels.columns import Columns
 from .._types import Array, Bools, Floats, Ints
 from ..data.table import Table
 from ..runtime.threads import Threads, spans
-from ..tree.nodes import offsets
+from ..tree.ragged import offsets
 from .workspace import Workspace
 
 #: Cells in one task: enough to be worth a thread, and few enough for Ctrl-C to be prompt.

@@ -13,7 +13,7 @@ from ..data.table import ColumnTable, Table
 from ..fitting.settings import Settings
 from ..growth.rules import Rules
 from ..runtime.threads import Threads
-from ..tree.nodes import ranges
+from ..tree.ragged import ranges
 from . import Division, Frontier
 from .local import LocalDataset
 

@@ -17,6 +17,7 @@ from ..model.fitted import Model
 from ..runtime.threads import count_threads
 from ..tree.nodes import Tree
 from ..tree.routing import BATCH_ROWS
+from . import storage
 from .protocol import Estimator
 from .views import Exports
 
@@ -70,7 +71,7 @@ class BaseTree(Estimator, Exports):
 
     def predict(self, X: Any) -> Any:
         """Return the prediction for each row; for Dask input, as a lazy Dask collection."""
-        return self._output(X, _predictions)
+        return self._output(X, Model.predict)
 
     def apply(self, X: Any) -> Any:
         """Return the index of the leaf that each row reaches."""
@@ -108,9 +109,7 @@ class BaseTree(Estimator, Exports):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the chosen tree to one file, which `fastcart.load` reads."""
-        from ..model.state import save
-
-        save(self, path)
+        storage.save(self, path)
 
     @property
     def tree_(self) -> Tree:
@@ -153,14 +152,10 @@ class BaseTree(Estimator, Exports):
         return np.array([feature.name for feature in schema.features], object)
 
     def __getstate__(self) -> dict[str, Any]:
-        from ..model.state import to_state
-
-        return to_state(self)
+        return storage.to_state(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        from ..model.state import restore
-
-        restore(self, state)
+        storage.restore(self, state)
 
     def __copy__(self) -> Self:
         """Keep the subtrees that are larger than the chosen one, which the pickled state lacks."""
@@ -229,9 +224,3 @@ def scored(result: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Array, Any,
 
 def _leaves(model: Model, table: Table, n_threads: int) -> Ints:
     return model.router.apply(table, n_threads)
-
-
-def _predictions(model: Model, table: Table, n_threads: int) -> Array:
-    if model.tree.linear is not None:
-        return model.router.predict_linear(table, n_threads)
-    return model.router.apply(table, n_threads, model.predictions)

@@ -72,7 +72,7 @@ class CARTClassifier(BaseTree):
         """Return each row's class probabilities; with several outputs, a list of them."""
         if self.n_outputs_ > 1 and not is_dask(X):
             leaves = self.apply(X)
-            return [shares[leaves] for shares in self._fitted().shares]
+            return [shares[leaves] for shares in self._fitted().probabilities]
         by_output = [self._output(X, partial(_shares, k)) for k in range(self.n_outputs_)]
         return _one_or_all(by_output)
 
@@ -104,7 +104,7 @@ class CARTClassifier(BaseTree):
 
 
 def _shares(output: int, model: Model, table: Table, n_threads: int) -> Floats:
-    return model.router.apply(table, n_threads, model.shares[output])
+    return model.router.apply(table, n_threads, model.probabilities[output])
 
 
 def _one_or_all(by_output: list[Any]) -> Any:

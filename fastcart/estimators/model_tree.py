@@ -8,6 +8,7 @@ import numpy as np
 
 from .._types import Floats
 from ..fitting.settings import Settings, read_settings
+from ..tree.leaves import LinearLeaves
 from .base import BaseRegressor
 from .protocol import warn_column_vector
 
@@ -71,9 +72,9 @@ class ModelTreeRegressor(BaseRegressor):
     def leaf_models_(self) -> dict[int, LeafModel]:
         """The equation of each leaf, by the index that `apply` gives."""
         tree = self.tree_
-        assert tree.linear is not None
+        assert isinstance(tree.leaves, LinearLeaves)
         leaves = np.flatnonzero(~tree.is_split)
-        linear = tree.linear.take(leaves)
+        linear = tree.leaves.take(leaves)
         coefficients = np.zeros((len(leaves), self.n_features_in_))
         coefficients[:, linear.features] = linear.slope
         equations = map(LeafModel, linear.intercept.tolist(), coefficients)

@@ -3,6 +3,7 @@
 import textwrap
 from typing import NamedTuple
 
+from ..tree.leaves import LinearLeaves
 from .canvas import MUTED, Line
 from .conditions import Condition, branch
 from .outcomes import Outcomes
@@ -63,11 +64,11 @@ class Cards:
         headline = outcomes.prediction_texts(node)
         below = [Line(outcomes.rows_text(node), 8, colour=MUTED)]
         equation = []
-        if tree.linear is not None:
+        if isinstance(tree.leaves, LinearLeaves):
             headline = [outcomes.mean_text(node)]
         if tree.is_split[node]:
             below.append(Line(f"… {self._counts[node]:,} leaves", 8, colour=MUTED))
-        elif tree.linear is not None:
+        elif isinstance(tree.leaves, LinearLeaves):
             first, *rest = outcomes.equation_parts(node, None if outcomes.exact else MAX_TERMS, " ")
             for text in (f"= {first}", *rest):
                 equation += wrapped(Line(text, 8), 32)

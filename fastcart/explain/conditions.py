@@ -11,7 +11,7 @@ import numpy as np
 from .._types import Bools, Floats
 from ..data.schema import Feature, Label, fold
 from ..model.fitted import Model
-from ..tree.nodes import Question
+from ..tree.questions import Question
 
 
 class Cut(NamedTuple):

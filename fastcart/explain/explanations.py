@@ -102,10 +102,8 @@ class Explanations(Listing[Explanation]):
         if model.classes is not None:
             outputs = np.arange(model.tree.n_outputs)
             estimates = model.tree.value[nodes[:, None], outputs, model.class_index[leaf]]
-        elif model.tree.linear is not None:
-            estimates = model.router.linear_values(row, np.zeros_like(nodes), nodes)[:, None]
         else:
-            estimates = model.tree.value[nodes, :, 0]
+            estimates = model.tree.leaves.predict(row, np.zeros_like(nodes), nodes)[:, :, 0]
         path, scores = nodes.tolist(), estimates.tolist()
         facts = [self._decisive(self._branch(node), row, index) for node in path[1:]]
         changes = np.diff(estimates, axis=0).tolist()

@@ -5,6 +5,7 @@ from importlib.resources import files
 from itertools import accumulate
 
 from ..model.fitted import Model
+from ..tree.leaves import LinearLeaves
 from .colours import SCALE, Colours
 from .outcomes import Outcomes, percent_text
 from .outline import Depth, leaf_counts, main_branches, omission, to_depth, walk
@@ -37,7 +38,7 @@ def to_html(model: Model, max_depth: Depth, exact: bool) -> str:
             test += f" <small>… {counts[node]:,} leaves{'' if held[node] else ' not shown'}</small>"
         share = tree.weighted_n_node_samples[node] / tree.weighted_n_node_samples[0]
         prediction = outcomes.prediction_text(node)
-        if tree.linear is not None and not tree.is_split[node]:
+        if isinstance(tree.leaves, LinearLeaves) and not tree.is_split[node]:
             test += f"<b>{escape(prediction)}</b>"
             prediction = outcomes.mean_text(node)
         row = (

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..model.fitted import Model
-from ..tree.nodes import LinearModels
+from ..tree.leaves import LinearLeaves
 from .values import label_text, name_text, number_text, rounded_text
 
 #: Significant digits, counted from the first in which the nodes' predictions differ.
@@ -17,7 +17,7 @@ DIGITS = 4
 
 
 class Term(NamedTuple):
-    """One column's part in a linear model; see `LinearModels`."""
+    """One column's part in a linear model; see `LinearLeaves`."""
 
     column: int
     slope: float
@@ -27,7 +27,7 @@ class Term(NamedTuple):
     fill: float
 
 
-def terms(linear: LinearModels, node: int) -> list[Term]:
+def terms(linear: LinearLeaves, node: int) -> list[Term]:
     """Return the terms of a node's linear model that have a slope."""
     per_node = (linear.slope, linear.centre, linear.x_low, linear.x_high)
     columns = [linear.features, *(array[node] for array in per_node), linear.fill]
@@ -35,7 +35,7 @@ def terms(linear: LinearModels, node: int) -> list[Term]:
 
 
 def formula(
-    linear: LinearModels,
+    linear: LinearLeaves,
     node: int,
     number: Callable[[float], str],
     filled: Callable[[Term], str],
@@ -49,7 +49,7 @@ def formula(
     def plus(addend: float) -> str:
         return f"{'-' if addend < 0 else '+'} {number(abs(addend))}"
 
-    parts = [number(float(linear.level[node]))]
+    parts = [number(float(linear.at_centre[node]))]
     for term in terms(linear, node):
         value = limited(filled(term), term.low, term.high)
         parts.append(f"{plus(term.slope)} * ({value} {plus(-term.centre)})")
@@ -146,7 +146,7 @@ class Outcomes:
 
     def prediction_text(self, node: int) -> str:
         """Return a node's whole prediction on one line."""
-        if self.model.tree.linear is None:
+        if not isinstance(self.model.tree.leaves, LinearLeaves):
             return "; ".join(self.prediction_texts(node))
         if self.model.tree.is_split[node]:
             return self.mean_text(node)
@@ -158,8 +158,8 @@ class Outcomes:
 
     def equation(self, node: int) -> str:
         """Return a node's linear model; the exact form shows its limits and fill values too."""
-        linear = self.model.tree.linear
-        assert linear is not None
+        linear = self.model.tree.leaves
+        assert isinstance(linear, LinearLeaves)
         if not self.exact:
             return " ".join(self.equation_parts(node))
         return formula(
@@ -172,9 +172,9 @@ class Outcomes:
 
     def equation_parts(self, node: int, limit: int | None = None, times: str = " * ") -> list[str]:
         """Return the intercept and signed terms of a node's model, up to a number of terms."""
-        linear = self.model.tree.linear
-        assert linear is not None
-        level, node_terms = float(linear.level[node]), terms(linear, node)
+        linear = self.model.tree.leaves
+        assert isinstance(linear, LinearLeaves)
+        level, node_terms = float(linear.at_centre[node]), terms(linear, node)
         offsets = [term.slope * term.centre for term in node_terms]
         intercept = level - math.fsum(offsets)
         # Large terms that cancel need more digits for their sum to come out right.
@@ -199,8 +199,8 @@ class Outcomes:
             notes.append("Each node predicts the class of least expected cost.")
         if not self.exact and len(tree.questions.feature) > len(tree.missing_left):
             notes.append("Surrogates are named only; exact=True spells them out.")
-        if not self.exact and tree.linear is not None:
-            clipped = np.isfinite(tree.linear.y_low).any()
+        if not self.exact and isinstance(tree.leaves, LinearLeaves):
+            clipped = np.isfinite(tree.leaves.y_low).any()
             limits = " and stay near the range that their leaf saw" if clipped else ""
             notes.append(f"Equations fill in missing values{limits}; exact=True shows how.")
         return notes

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._types import Bools
 from ..model.fitted import Model
+from ..tree.leaves import LinearLeaves
 from .conditions import Condition
 from .listing import Listing, per_target
 from .outcomes import Outcomes, one_or_tuple
@@ -81,7 +82,7 @@ class Rules(Listing[Rule]):
         prediction, probability = one_or_tuple(outcomes.scores(leaf)), None
         if outcomes.model.classes is not None:
             prediction, probability = one_or_tuple(outcomes.labels(leaf)), prediction
-        elif tree.linear is not None:
+        elif isinstance(tree.leaves, LinearLeaves):
             prediction = outcomes.equation(leaf)
         return Rule(
             leaf,

@@ -10,7 +10,7 @@ from .._types import Array, Ints
 from ..explain.conditions import branch
 from ..model.fitted import Model
 from ..runtime.optional import needs
-from ..tree.nodes import LinearModels
+from ..tree.leaves import LinearLeaves
 
 with needs("to_onnx", "onnx"):
     from onnx import ModelProto, TensorProto, helper
@@ -52,8 +52,8 @@ def to_onnx(model: Model) -> ModelProto:
             output("prediction" + suffix, graph.op("Gather", labels, chosen), labels.dtype)
             shares = graph.op("Gather", tree.value[:, index, : len(classes)], leaf)
             output("probabilities" + suffix, shares, np.float64, len(classes))
-    elif tree.linear is not None:
-        output("prediction", _linear(graph, tree.linear, matrix, position, leaf), np.float64)
+    elif isinstance(tree.leaves, LinearLeaves):
+        output("prediction", _linear(graph, tree.leaves, matrix, position, leaf), np.float64)
     else:
         values = tree.value[:, :, 0] if tree.n_outputs > 1 else tree.value[:, 0, 0]
         output("prediction", graph.op("Gather", values, leaf), np.float64, *values.shape[1:])
@@ -167,10 +167,10 @@ def _loop(graph: Graph, matrix: str, steps: _Steps) -> str:
     return graph.op("BitwiseNot", end)
 
 
-def _linear(graph: Graph, linear: LinearModels, matrix: str, position: Ints, leaf: str) -> str:
-    """Compute the formula of `LinearModels`."""
+def _linear(graph: Graph, linear: LinearLeaves, matrix: str, position: Ints, leaf: str) -> str:
+    """Compute the formula of `LinearLeaves`."""
     used = np.flatnonzero(linear.slope.any(axis=0))
-    total = graph.op("Gather", linear.level, leaf)
+    total = graph.op("Gather", linear.at_centre, leaf)
     if len(used):
         per_node = (linear.slope, linear.centre, linear.x_low, linear.x_high)
         slope, centre, low, high = (graph.op("Gather", a[:, used], leaf) for a in per_node)

@@ -15,6 +15,7 @@ from ..explain.conditions import Condition, branch
 from ..explain.wording import condition_text
 from ..model.fitted import Model
 from ..runtime.optional import needs
+from ..tree.leaves import LinearLeaves
 from ..tree.nodes import Tree
 
 with needs("to_sklearn", "sklearn"):
@@ -67,7 +68,7 @@ class SplitEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 def to_sklearn(model: Model, encode: bool) -> Any:
     """Return a scikit-learn tree, or with `encode` a pipeline that ends in one."""
     tree = model.tree
-    if tree.linear is not None:
+    if isinstance(tree.leaves, LinearLeaves):
         raise ValueError("A scikit-learn tree cannot hold linear leaves. Use to_onnx or to_sql.")
     if (
         model.classes is not None

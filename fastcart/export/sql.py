@@ -18,6 +18,7 @@ from ..explain.conditions import Condition, branch, loose_labels
 from ..explain.outcomes import Outcomes, Term, formula, target_index
 from ..explain.values import DAY, TIME_KINDS
 from ..model.fitted import Model
+from ..tree.leaves import LinearLeaves
 from ..tree.nodes import Tree
 from .dialects import DIALECTS, Dialect
 
@@ -149,8 +150,8 @@ def _leaf_writer(
     if model.classes is not None:
         outcomes = Outcomes(model, exact=True)
         return lambda node: sql.literal(outcomes.labels(node)[index])
-    linear = tree.linear
-    if linear is None:
+    linear = tree.leaves
+    if not isinstance(linear, LinearLeaves):
         return lambda node: sql.number(float(tree.value[node, index, 0]))
     if (widest := np.count_nonzero(linear.slope[~tree.is_split], axis=1).max()) > MAX_TERMS:
         raise ValueError(

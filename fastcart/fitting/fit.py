@@ -85,6 +85,8 @@ class Fit:
             problem.names,
             sequence,
             alpha,
+            settings.criterion,
+            problem.weights is not None,
         )
 
     def _grow_all(self, folds: list[Fold]) -> tuple[Grown, list[Scores]]:

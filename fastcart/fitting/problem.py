@@ -15,6 +15,7 @@ from ..data.weights import weigh_classes
 from ..pruning import losses
 from ..pruning.path import PruningSequence, impurity_risk
 from ..pruning.scoring import Loss
+from ..tree.leaves import ConstantLeaves
 from ..tree.nodes import Tree
 from .settings import Settings
 
@@ -72,10 +73,14 @@ class Problem:
             return tree, None
         risk, costs = impurity_risk(tree), self.costs
         if costs is not None:
-            counts = tree.value / _tilt(costs)
+            counts, value = tree.observed / _tilt(costs), tree.value / _tilt(costs)
             share = counts.sum(axis=2, keepdims=True)
-            weights = tree.weighted_n_node_samples * share[:, 0, 0]
-            tree = replace(tree, value=counts / share, weighted_n_node_samples=weights)
+            tree = replace(
+                tree,
+                observed=counts / share,
+                weighted_n_node_samples=tree.weighted_n_node_samples * share[:, 0, 0],
+                leaves=ConstantLeaves(value / value.sum(axis=2, keepdims=True)),
+            )
         if self.by_error:
             errors = losses.expected_costs(tree.value, costs).min(axis=2).mean(axis=1)
             risk = impurity_risk(replace(tree, impurity=errors))
@@ -104,23 +109,15 @@ class Problem:
 
     def tree_for_user(self, tree: Tree) -> Tree:
         """Return a tree in the user's units."""
-        linear, scale = tree.linear, self.y_scale
-        if linear is not None:
-            with np.errstate(over="ignore"):
-                names = ("level", "slope", "y_low", "y_high")
-                linear = replace(linear, **{name: getattr(linear, name) * scale for name in names})
-            if not np.isfinite(linear.slope).all():
-                raise ValueError(
-                    "A leaf's coefficient is beyond float64. Rescale y or the features."
-                )
+        scale = self.y_scale
         if scale == self.weight_scale == 1:
             return tree
         return replace(
             tree,
-            value=tree.value * scale,
+            observed=tree.observed * scale,
             impurity=self._risk_for_user(tree.impurity),
             weighted_n_node_samples=tree.weighted_n_node_samples * self.weight_scale,
-            linear=linear,
+            leaves=tree.leaves.scaled(scale),
         )
 
     def sequence_for_user(self, sequence: PruningSequence) -> PruningSequence:

@@ -9,7 +9,10 @@ from .._kernels.thresholds import midpoints
 from .._types import Array, Floats, Ints, Records
 from ..engine import Dataset
 from ..runtime.threads import Threads, spans
-from ..tree.nodes import Questions, Tree, offsets
+from ..tree.leaves import ConstantLeaves
+from ..tree.nodes import Tree
+from ..tree.questions import Questions
+from ..tree.ragged import offsets
 from .loop import ROUNDING, Level
 from .rules import Rules
 
@@ -44,14 +47,18 @@ def assemble(
     weights, missing = fields["weight"], fields["missing"][:: 1 + rules.n_surrogates]
     missing_left = (missing == CODES["unknown"]) & (weights[1::2] > weights[2::2] * (1 + ROUNDING))
     missing_left |= missing == CODES["left"]
+    observed = value = fields["value"].reshape(n_nodes, n_outputs, -1)
+    if rules.features.directions.any():
+        value = np.concatenate([level.predictions for level in levels]).reshape(observed.shape)
     return Tree(
         is_split,
-        fields["value"].reshape(n_nodes, n_outputs, -1),
+        observed,
         fields["impurity"],
         fields["size"],
         weights,
         missing_left,
         *_questions(fields, _listed(levels, rules), data, rules, threads),
+        ConstantLeaves(value),
     )
 
 

@@ -13,7 +13,8 @@ from .._kernels.planes import Planes
 from .._types import Floats, Records
 from ..criteria.design import Design
 from ..runtime.threads import spans
-from ..tree.nodes import LinearModels, Tree
+from ..tree.leaves import LinearLeaves
+from ..tree.nodes import Tree
 from .loop import Level
 
 #: Shares of the pull on the slopes: for a node's mean, and for the root's pull towards no slope.
@@ -74,7 +75,7 @@ class LeafFitter:
                 fitted, errors[ids] = self._fit_nodes(nodes, moments, parents)
                 for whole, part in zip(models, fitted, strict=True):
                     whole[ids] = part
-        return replace(tree, impurity=errors, linear=self._in_user_units(models, limits))
+        return replace(tree, impurity=errors, leaves=self._in_user_units(tree, models, limits))
 
     def _summarise(self, nodes: Records, limits: Floats) -> Moments:
         q = limits.shape[2]
@@ -112,7 +113,7 @@ class LeafFitter:
         share = np.divide(noise, inherited_loss, out=np.sign(noise), where=inherited_loss > noise)
         return np.where(spare > 0.5, share, 1)
 
-    def _in_user_units(self, models: Equations, limits: Floats) -> LinearModels:
+    def _in_user_units(self, tree: Tree, models: Equations, limits: Floats) -> LinearLeaves:
         design, low, high = self.design, limits[:, 0], limits[:, 1]
         reach = np.inf if self.extrapolate else MARGIN * (high - low)
         low, high = low - reach, high + reach
@@ -122,9 +123,20 @@ class LeafFitter:
                 for x in (models.centre, low[:, :-1], high[:, :-1])
             )
             slope = models.slope / design.scale
+        if not np.isfinite(slope).all():
+            raise ValueError("A leaf's coefficient is beyond float64. Rescale y or the features.")
         y_low, y_high = low[:, -1].copy(), high[:, -1].copy()
-        return LinearModels(
-            design.features, design.fill, models.level, slope, centre, x_low, x_high, y_low, y_high
+        return LinearLeaves(
+            design.features,
+            design.fill,
+            tree.observed,
+            models.level,
+            slope,
+            centre,
+            x_low,
+            x_high,
+            y_low,
+            y_high,
         )
 
 

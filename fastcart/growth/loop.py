@@ -21,6 +21,8 @@ class Level:
 
     nodes: Records
     values: Floats
+    #: The values once monotonic constraints have clipped them.
+    predictions: Floats
     #: Which of the nodes were split; the questions of each; the levels that those list.
     split: Ints = field(default_factory=lambda: np.empty(0, np.intp))
     questions: Records = field(init=False)
@@ -31,7 +33,8 @@ def grow(
     engine: Engine, rules: Rules, seed: int, report: Callable[[int], None]
 ) -> tuple[list[Level], Bools | None]:
     """Return the levels of the tree and, under a limit on leaves, the splits to keep."""
-    level = Level(*engine.root())
+    root, values = engine.root()
+    level = Level(root, values, values)
     levels = [level]
     directions = rules.features.directions
     bounds = MonotonicBounds(directions) if directions.any() else None
@@ -62,9 +65,9 @@ def grow(
             budget.descend(opened, _gains(nodes, splits))
         level.split = opened
         level.questions, level.listed, children, values = engine.split(nodes, splits)
+        level = Level(children, values, values.copy() if bounds else values)
         if bounds:
-            bounds.descend(opened, splits["feature"], values)
-        level = Level(children, values)
+            bounds.descend(opened, splits["feature"], level.predictions)
         levels.append(level)
 
     return levels, budget.best_first() if budget else None

@@ -1,22 +1,27 @@
 """Checks of everything in a loaded model that the kernels and the exports take on trust."""
 
-from typing import Any, get_args
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._types import Array, Ints
 from ..data.schema import Feature, Kind, Schema
 from ..pruning.path import PruningSequence
-from ..tree.nodes import LinearModels, Questions, Tree
+from ..tree.leaves import LinearLeaves
+from ..tree.nodes import Tree
+from ..tree.questions import Questions
 from .fitted import Model
 
 PATH_FIELDS = ("alpha", "n_leaves", "risk", "validation_loss", "standard_error")
 _TYPES = {"bool": np.bool_, "int": np.int64, "float": np.float64}
 #: Each array's type and axes. Axes with the same name must have the same length.
-_LAYOUT = {
+LAYOUT = {
     "tree": {
         "is_split": "bool nodes",
-        "value": "float nodes outputs values",
+        "observed": "float nodes outputs values",
         "impurity": "float nodes",
         "n_node_samples": "int nodes",
         "weighted_n_node_samples": "float nodes",
@@ -25,16 +30,17 @@ _LAYOUT = {
     },
     "questions": {
         "feature": "int questions",
-        **dict.fromkeys(("threshold", "below", "above", "credit"), "float questions"),
+        **dict.fromkeys(("threshold", "below", "above", "importance"), "float questions"),
         "flipped": "bool questions",
-        "level_start": "int questions+1",
-        "level_code": "int levels",
-        "level_left": "bool levels",
+        "category_start": "int questions+1",
+        "category_code": "int categories",
+        "category_left": "bool categories",
     },
+    "leaves": {"value": "float nodes outputs values"},
     "linear": {
         "features": "int terms",
         "fill": "float terms",
-        **dict.fromkeys(("level", "y_low", "y_high"), "float nodes"),
+        **dict.fromkeys(("at_centre", "y_low", "y_high"), "float nodes"),
         **dict.fromkeys(("slope", "centre", "x_low", "x_high"), "float nodes terms"),
     },
     "pruning": {
@@ -46,7 +52,18 @@ _LAYOUT = {
 }
 
 
-def require(condition: Any, fault: str) -> None:
+@contextmanager
+def refusing_malformed(lead: str) -> Iterator[None]:
+    """Turn whatever a malformed state raises while it is taken apart into one clear error."""
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as e:
+        is_ours = type(e) is ValueError
+        reason = e if is_ours else f"it is malformed ({type(e).__name__}: {str(e)[:200]})"
+        raise ValueError(f"{lead}: {reason}.") from e
+
+
+def require(condition: ArrayLike, fault: str) -> None:
     """Refuse a model unless a condition, or every one of an array of them, holds."""
     if not np.all(condition):
         raise ValueError(f"it is not a valid model: {fault}")
@@ -56,8 +73,10 @@ def checked_arrays(arrays: dict[str, Array]) -> dict[str, dict[str, Array]]:
     """Return private copies of a state's arrays by group, once their types and shapes agree."""
     lengths: dict[str, int] = {}
     groups: dict[str, dict[str, Array]] = {}
-    for group in sorted({"tree", "questions"} | {name.partition(".")[0] for name in arrays}):
-        for field, layout in _LAYOUT[group].items():
+    for group in sorted(
+        {"tree", "questions", "leaves"} | {name.partition(".")[0] for name in arrays}
+    ):
+        for field, layout in LAYOUT[group].items():
             name, (kind, *axes) = f"{group}.{field}", layout.split()
             array = arrays[name]
             require(np.can_cast(array.dtype, _TYPES[kind]), f"{name} has the wrong type")
@@ -78,9 +97,11 @@ def check_model(model: Model) -> None:
     _check_shape(model.tree)
     _check_questions(model.tree.questions, model.schema)
     _check_outputs(model)
-    if model.tree.linear is not None:
+    if isinstance(model.tree.leaves, LinearLeaves):
         require(model.tree.value.shape[1:] == (1, 1) and not model.classes, "misplaced equations")
-        _check_linear(model.tree.linear, model.schema)
+        _check_linear(model.tree.leaves, model.schema)
+    require(isinstance(model.criterion, str), "its criterion is not text")
+    require(type(model.weighted) is bool, "it does not say whether its rows had weights")
     if model.sequence is not None:
         _check_sequence(model.sequence)
     if model.alpha is not None:
@@ -124,30 +145,30 @@ def _check_starts(starts: Ints, total: int, name: str) -> None:
 
 
 def _check_questions(questions: Questions, schema: Schema) -> None:
-    feature, codes, threshold = questions.feature, questions.level_code, questions.threshold
+    feature, codes, threshold = questions.feature, questions.category_code, questions.threshold
     require((feature >= 0) & (feature < len(schema)), "a split names a column that is not there")
-    _check_starts(questions.level_start, len(codes), "level_start")
+    _check_starts(questions.category_start, len(codes), "category_start")
     nominal = np.array([f.is_nominal for f in schema.features])[feature]
     ordered = np.array([f.kind == "ordered" for f in schema.features])[feature]
-    n_levels = np.array([len(f.categories) for f in schema.features])[feature]
-    counts, lists_levels = np.diff(questions.level_start), np.isnan(threshold)
+    n_codes = np.array([len(f.categories) for f in schema.features])[feature]
+    counts, lists_codes = np.diff(questions.category_start), np.isnan(threshold)
     only_missing = threshold == np.inf
-    require((lists_levels == nominal) | only_missing, "a split does not suit its column")
-    require(lists_levels == (counts > 0), "a split needs a threshold or levels, and not both")
-    in_range = (threshold >= 0) & (threshold < n_levels)
-    require(~ordered | in_range | only_missing, "a split names a level that is not there")
+    require((lists_codes == nominal) | only_missing, "a split does not suit its column")
+    require(lists_codes == (counts > 0), "a split needs a threshold or categories, and not both")
+    in_range = (threshold >= 0) & (threshold < n_codes)
+    require(~ordered | in_range | only_missing, "a split names a category that is not there")
     owner = np.repeat(np.arange(len(counts)), counts)
-    require((codes >= 0) & (codes < n_levels[owner]), "a split names a level that is not there")
-    require((np.diff(codes) > 0) | (np.diff(owner) > 0), "a split's levels are out of order")
+    require((codes >= 0) & (codes < n_codes[owner]), "a split names a category that is not there")
+    require((np.diff(codes) > 0) | (np.diff(owner) > 0), "a split's categories are out of order")
     bracketed = (questions.below <= threshold) & (threshold <= questions.above)
-    require(lists_levels | only_missing | bracketed, "a threshold is not between its neighbours")
+    require(lists_codes | only_missing | bracketed, "a threshold is not between its neighbours")
 
 
 def _check_outputs(model: Model) -> None:
     value, names = model.tree.value, model.target_names
     require(len(names) == value.shape[1] > 0, "its count of outputs is wrong")
     require(all(isinstance(name, str) for name in names), "an output's name is not text")
-    require(np.isfinite(value), "a node's value is not finite")
+    require(np.isfinite(value) & ~np.isinf(model.tree.observed), "a node's value is not finite")
     if model.classes is None:
         require(value.shape[2] == 1 and model.costs is None, "a regression tree holds classes")
         return
@@ -162,12 +183,12 @@ def _check_outputs(model: Model) -> None:
         require(len(names) == 1 and np.isfinite(model.costs).all(), "its costs are malformed")
 
 
-def _check_linear(linear: LinearModels, schema: Schema) -> None:
+def _check_linear(linear: LinearLeaves, schema: Schema) -> None:
     columns = linear.features
     require(
         (columns >= 0) & (columns < len(schema)), "an equation names a column that is not there"
     )
-    for array in (linear.fill, linear.level, linear.slope, linear.centre):
+    for array in (linear.fill, linear.at_centre, linear.slope, linear.centre):
         require(np.isfinite(array), "an equation is not finite")
 
 

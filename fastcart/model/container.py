@@ -9,13 +9,17 @@ import struct
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .._types import Array
 
-VERSION = 1
+#: Nested plain values and arrays. What a file holds is of unknown shape until it has been checked.
+State: TypeAlias = dict[str, Any]
+File: TypeAlias = str | os.PathLike[str]
+
+VERSION = 2
 _MAGIC = b"FASTCART"
 #: Magic, version, CRC-32 of everything after the header, bytes of JSON, bytes of arrays.
 _HEADER = struct.Struct("<8sIIQQ")
@@ -40,7 +44,7 @@ def can_write(value: Any) -> bool:
     return True
 
 
-def write_state(state: dict[str, Any], path: str | os.PathLike[str]) -> None:
+def write_state(state: State, path: File) -> None:
     """Write nested plain values and arrays to a file."""
     blocks: list[Array] = []
     text = json.dumps(_encode(state, blocks), allow_nan=False, separators=(",", ":")).encode()
@@ -68,7 +72,7 @@ def _replace_file(path: Path, parts: Iterable[bytes]) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def read_state(path: str | os.PathLike[str]) -> Any:
+def read_state(path: File) -> State:
     """Return what `write_state` wrote, using memory in proportion to the file's real size."""
     with open(os.fspath(path), "rb") as file:
         header = file.read(_HEADER.size)
@@ -85,7 +89,7 @@ def read_state(path: str | os.PathLike[str]) -> Any:
         text, data = file.read(text_size), file.read(data_size)
     if zlib.crc32(data, zlib.crc32(text)) != checksum:
         raise ValueError("it is damaged, since its checksum does not match")
-    return _Decoder(data).decode(json.loads(text))
+    return {**_Decoder(data).decode(json.loads(text)), "version": version}
 
 
 def _encode(value: Any, blocks: list[Array]) -> Any:

@@ -12,6 +12,7 @@ from ..data.schema import Schema
 from ..data.table import Table
 from ..pruning.losses import cheapest_class
 from ..pruning.path import PruningSequence, impurity_risk, weakest_links
+from ..tree.leaves import ConstantLeaves
 from ..tree.nodes import Tree
 from ..tree.routing import Router
 
@@ -32,6 +33,10 @@ class Model:
     sequence: PruningSequence | None
     #: The alpha that `tree` was pruned at; None if it was left as grown.
     alpha: float | None
+    #: The name of the impurity that the tree was grown by.
+    criterion: str
+    #: Whether the rows had unequal weights, so that the nodes' statistics are not plain counts.
+    weighted: bool
 
     @cached_property
     def subtrees(self) -> PruningSequence:
@@ -47,7 +52,7 @@ class Model:
         return cheapest_class(self.tree.value, self.costs)
 
     @cached_property
-    def shares(self) -> list[Floats]:
+    def probabilities(self) -> list[Floats]:
         """The ``(nodes, classes)`` probabilities of each output."""
         by_output = enumerate(self.classes or ())
         return [np.ascontiguousarray(self.tree.value[:, k, : len(known)]) for k, known in by_output]
@@ -65,14 +70,20 @@ class Model:
 
     @cached_property
     def importances(self) -> Floats:
-        """Each feature's share of the impurity that the splits remove."""
+        """Each feature's fraction of the impurity that the splits remove."""
         questions = self.tree.questions
-        earned = np.bincount(questions.feature, questions.credit, len(self.schema))
+        earned = np.bincount(questions.feature, questions.importance, len(self.schema))
         return earned / (earned.sum() or 1.0)
 
     def read(self, X: Any, owner: str = "the model", allow_empty: bool = False) -> Table:
         """Encode the columns of `X` that the tree uses."""
         return read_matching(X, self.schema, self.tree.used_features, owner, allow_empty)
+
+    def predict(self, table: Table, n_threads: int) -> Array:
+        """Return the prediction for each row, in the shape of `y`."""
+        if isinstance(self.tree.leaves, ConstantLeaves):  # A look-up by leaf is then enough.
+            return self.router.apply(table, n_threads, self.predictions)
+        return self.router.predict(table, n_threads)[:, 0, 0]
 
     def pruned(self, alpha: float | None, n_leaves: int | None) -> "Model":
         """Return the model with the subtree for an alpha, or the largest within so many leaves."""

@@ -10,7 +10,6 @@ import numpy as np
 from .._types import Array, Floats, Ints
 from ..data.table import Table
 from ..tree.nodes import Tree
-from ..tree.routing import Router
 from .path import TIE
 from .scoring import RowLosses
 
@@ -59,11 +58,9 @@ def brier_score(tree: Tree) -> RowLosses:
 
 
 def linear_squared_error(tree: Tree) -> RowLosses:
-    router = Router(tree)
-
     def losses(table: Table | None, rows: Ints, nodes: Ints, y: Array) -> Floats:
         assert table is not None
-        return (router.linear_values(table, rows, nodes) - y[:, 0]) ** 2
+        return (tree.leaves.predict(table, rows, nodes)[:, 0, 0] - y[:, 0]) ** 2
 
     return losses
 

@@ -6,11 +6,13 @@ from functools import cached_property, partial
 import numpy as np
 
 from .._kernels.tree import passes
-from .._kernels.tree.predict import Source, Walker, linear_values
+from .._kernels.tree.predict import Walker
 from .._types import Array, Floats, Ints
 from ..data.table import Table
 from ..runtime.threads import Threads, spans
-from .nodes import Tree, offsets
+from .cells import table_cells
+from .nodes import Tree
+from .ragged import offsets
 
 #: Rows in one task.
 BATCH_ROWS = 2**14
@@ -42,17 +44,11 @@ class Router:
             self.tree.parent, np.ascontiguousarray(leaves, np.int64), starts
         )
 
-    def linear_values(self, table: Table, rows: Ints, nodes: Ints) -> Floats:
-        """Return what the linear model of each node predicts for the row beside it."""
-        assert self.tree.linear is not None
-        rows, nodes = (np.ascontiguousarray(indices, np.int64) for indices in (rows, nodes))
-        return linear_values(self.tree.linear, self._source(table), rows, nodes)
-
-    def predict_linear(self, table: Table, n_threads: int) -> Floats:
-        """Return what each row's leaf's linear model predicts."""
+    def predict(self, table: Table, n_threads: int = 1) -> Floats:
+        """Return what each row's leaf predicts for it, as ``(rows, outputs, values)``."""
         return _joined(
             [
-                self.linear_values(batch, np.arange(len(leaves)), leaves)
+                self.tree.leaves.predict(batch, np.arange(len(leaves)), leaves)
                 for batch, leaves in self.route(table, n_threads)
             ]
         )
@@ -83,21 +79,12 @@ class Router:
     def _leaf_writer(self, table: Table) -> Callable[[int, Ints], None]:
         """Return a function that fills an array with the leaves of the rows from a given one."""
         if not hasattr(table, "csr"):
-            return partial(self._walker.apply, self._source(table))
+            return partial(self._walker.apply, table_cells(table, self.tree.used_features))
         csr = table.csr
         features, starts = csr.indices.astype(np.int32, copy=False), csr.indptr.astype(np.int64)
         return lambda first, leaves: self._walker.apply_sparse(
             csr.data, features, starts[first:], csr.shape[1], leaves
         )
-
-    def _source(self, table: Table) -> Source:
-        matrix = table.matrix
-        if matrix is not None:
-            return Source(matrix, matrix.shape[1])
-        columns = {index: table.column(index) for index in self.tree.used_features.tolist()}
-        dtype = np.result_type(np.float32, *{column.dtype for column in columns.values()})
-        columns = {index: np.ascontiguousarray(column, dtype) for index, column in columns.items()}
-        return Source(columns, len(table.schema))
 
 
 def _joined(parts: list[Array]) -> Array:

@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 from reader import reads_true, records, simple_table
 
 from fastcart import CARTRegressor
+from fastcart.tree.leaves import LinearLeaves
 
 
 def test_rules_agree_with_the_model(case):
@@ -21,7 +22,7 @@ def test_rules_agree_with_the_model(case):
     predictions = model.predict(probe)
     for rule in rules[:: len(rules) // 40 + 1]:
         assert_array_equal(rule.matches(probe), leaves == rule.leaf, str(rule))
-        if model.tree_.linear is None:
+        if not isinstance(model.tree_.leaves, LinearLeaves):
             assert (predictions[leaves == rule.leaf] == rule.prediction).all()
 
 

@@ -236,7 +236,7 @@ def container(text, version=1):
     ("data", "message"),
     [
         (pickle.dumps({}), "not a fastcart model"),
-        (container(b"{}", version=2), "version 2.*upgrade"),
+        (container(b"{}", version=3), "version 3.*upgrade"),
         (container(b"{}") + b"more", "too long"),
         (container(b"[" * 100_000), "malformed"),
         (container(b'{"estimator":"Popen"}'), "unknown estimator"),
@@ -253,7 +253,7 @@ def test_files_that_are_not_models(data, message, path):
 
 
 def test_a_newer_pickle_is_refused():
-    state = CARTRegressor().__getstate__() | {"version": 2}
+    state = CARTRegressor().__getstate__() | {"version": 3}
     with pytest.raises(ValueError, match="upgrade"):
         CARTRegressor().__setstate__(state)
 

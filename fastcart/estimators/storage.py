@@ -1,0 +1,89 @@
+"""Save an estimator to a file or a pickle, and bring it back. Both carry the same state."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+import numpy as np
+
+from ..model.checks import refusing_malformed, require
+from ..model.container import (
+    VERSION,
+    File,
+    State,
+    can_write,
+    check_version,
+    read_state,
+    write_state,
+)
+from ..model.migration import upgraded
+from ..model.state import model_from_state, model_state
+from .protocol import Estimator, parameter_defaults
+
+E = TypeVar("E", bound=Estimator)
+
+
+def save(estimator: Estimator, file: File) -> None:
+    """Write a fitted estimator to a file. A subclass is saved as the class that it extends."""
+    model = estimator._fitted()
+    kind = next(cls for cls in type(estimator).__mro__ if cls.__module__.startswith("fastcart."))
+    for labels in model.classes or ():
+        if not can_write(labels):
+            raise TypeError(
+                f"Class labels such as {labels[0]!r} cannot be saved. Fit with labels that are "
+                "text, numbers, booleans, times or intervals, or use pickle."
+            )
+    parameters = {name: getattr(estimator, name) for name in parameter_defaults(kind)}
+    # Folds describe the training rows, and a directory the machine that they were on.
+    parameters.pop("work_dir", None)
+    if not isinstance(parameters["cv"], int | np.integer):
+        del parameters["cv"]
+    state = {
+        "estimator": kind.__name__,
+        "parameters": {name: value for name, value in parameters.items() if can_write(value)},
+        "model": model_state(model),
+    }
+    write_state(state, file)
+
+
+def load(file: File, kinds: Iterable[type[E]]) -> E:
+    """Return the estimator that `save` wrote, which must be of one of the given classes."""
+    name = repr(os.fspath(file)) if isinstance(file, str | os.PathLike) else "the file"
+    with refusing_malformed(f"Cannot load {name}"):
+        state = read_state(file)
+        by_name = {kind.__name__: kind for kind in kinds}
+        if state["estimator"] not in by_name:
+            raise ValueError("it names an unknown estimator")
+        require(state["model"] is not None, "it holds no tree")
+        estimator = by_name[state["estimator"]](**state["parameters"])
+        _set_model(estimator, state)
+    return estimator
+
+
+def to_state(estimator: Estimator) -> State:
+    """Return what a pickle of an estimator holds. Its parameters are kept as they are."""
+    attributes = dict(vars(estimator))
+    model = attributes.pop("_model", None)
+    if model is not None and isinstance(attributes["cv"], Iterator):
+        attributes["cv"] = []  # A generator cannot be pickled, and fit has used it up.
+    return {
+        "version": VERSION,
+        "parameters": attributes,
+        "model": None if model is None else model_state(model),
+    }
+
+
+def restore(estimator: Estimator, state: State) -> None:
+    """Fill a blank estimator from `to_state`'s result."""
+    with refusing_malformed(f"Cannot restore a {type(estimator).__name__}"):
+        check_version(state["version"])
+        vars(estimator).update(parameter_defaults(type(estimator)) | state["parameters"])
+        if state["model"] is not None:
+            _set_model(estimator, state)
+
+
+def _set_model(estimator: Estimator, state: State) -> None:
+    model = model_from_state(upgraded(state)["model"])
+    classifies = estimator._estimator_type == "classifier"
+    require(classifies == (model.classes is not None), "its classes do not suit the estimator")
+    estimator._model = model

@@ -1,0 +1,99 @@
+"""What a tree predicts: a constant or a linear equation.
+
+Pruning can make any node a leaf, so every node has a prediction. The two kinds offer the same
+methods, and both have a `value` of the shape ``(nodes, outputs, values)``, where the last axis
+holds a probability for each class, or one number.
+"""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from .._kernels.tree.predict import linear_values
+from .._types import Floats, Ints
+from ..data.table import Table
+from .cells import table_cells
+
+
+@dataclass(frozen=True, eq=False)
+class ConstantLeaves:
+    """One prediction for all the rows of a node."""
+
+    value: Floats
+
+    @property
+    def used_features(self) -> Ints:
+        """The columns that `predict` reads."""
+        return np.empty(0, np.int64)
+
+    def predict(self, table: Table, rows: Ints, nodes: Ints) -> Floats:
+        """Return what ``nodes[i]`` predicts for ``rows[i]``, as ``(pairs, outputs, values)``."""
+        return self.value.take(nodes, axis=0)
+
+    def take(self, nodes: Ints) -> Self:
+        """Return the predictions of the given nodes."""
+        return replace(self, value=self.value[nodes])
+
+    def scaled(self, factor: float) -> Self:
+        """Return the predictions for a target that is multiplied by a positive factor."""
+        return replace(self, value=self.value * factor)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearLeaves:
+    """A linear equation for every node, for a single output.
+
+    With ``x`` the row's values of ``features``, node ``i`` predicts::
+
+        x = clip(where(isnan(x), fill, x), x_low[i], x_high[i])
+        clip(at_centre[i] + sum(slope[i] * (x - centre[i])), y_low[i], y_high[i])
+
+    Terms with a zero slope are left out. The limits are infinite when extrapolating.
+    """
+
+    features: Ints
+    fill: Floats
+    #: The node's mean, which stands for its equation wherever there is room for only one number.
+    value: Floats
+    at_centre: Floats
+    slope: Floats
+    centre: Floats
+    x_low: Floats
+    x_high: Floats
+    y_low: Floats
+    y_high: Floats
+
+    @property
+    def intercept(self) -> Floats:
+        """Each node's prediction at the origin, before clipping."""
+        return self.at_centre - (self.slope * self.centre).sum(axis=1)
+
+    @cached_property
+    def used_features(self) -> Ints:
+        """The columns that `predict` reads."""
+        return self.features[self.slope.any(axis=0)]
+
+    def predict(self, table: Table, rows: Ints, nodes: Ints) -> Floats:
+        """Return what ``nodes[i]`` predicts for ``rows[i]``, as ``(pairs, 1, 1)``."""
+        rows, nodes = np.ascontiguousarray(rows, np.int64), np.ascontiguousarray(nodes, np.int64)
+        cells = table_cells(table, self.used_features)
+        return linear_values(self, cells, rows, nodes).reshape(-1, 1, 1)
+
+    def take(self, nodes: Ints) -> Self:
+        """Return the equations of the given nodes."""
+        per_node = {field.name for field in fields(self)} - {"features", "fill"}
+        return replace(self, **{name: getattr(self, name)[nodes] for name in per_node})
+
+    def scaled(self, factor: float) -> Self:
+        """Return the equations for a target that is multiplied by a positive factor."""
+        in_target_units = ("value", "at_centre", "slope", "y_low", "y_high")
+        with np.errstate(over="ignore"):
+            arrays = {name: getattr(self, name) * factor for name in in_target_units}
+        if not np.isfinite(arrays["slope"]).all():
+            raise ValueError("A leaf's coefficient is beyond float64. Rescale y or the features.")
+        return replace(self, **arrays)
+
+
+Leaves: TypeAlias = ConstantLeaves | LinearLeaves

@@ -55,6 +55,8 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            # The kernels keep no globals, and threads never share an object that holds scratch.
+            "freethreading_compatible": True,
         },
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},

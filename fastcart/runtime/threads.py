@@ -7,6 +7,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import Self, TypeVar
@@ -36,7 +37,8 @@ def spans(n: int, size: int) -> list[slice]:
 class Threads:
     """Shares short tasks between the calling thread, which sees Ctrl-C, and some others.
 
-    A level of a small tree takes about a millisecond, so this is leaner than an executor.
+    The nodes at one depth of a small tree take about a millisecond. A ``ThreadPoolExecutor``, whose
+    caller only waits, made fits of 5,000 to 30,000 rows about a tenth slower.
     """
 
     def __init__(self, count: int) -> None:
@@ -85,14 +87,15 @@ class Threads:
                 else:
                     outcomes.put(None)
 
-        while len(self._others) < count - 1:
-            other = threading.Thread(target=self._serve, name="fastcart", daemon=True)
-            other.start()
-            self._others.append(other)
-        for thread in range(1, count):
+        with suppress(RuntimeError):  # A process at its limit of threads works with those it has.
+            while len(self._others) < count - 1:
+                other = threading.Thread(target=self._serve, name="fastcart", daemon=True)
+                other.start()
+                self._others.append(other)
+        for thread in range(1, min(count, len(self._others) + 1)):
             self._jobs.put(partial(drain, thread))
         drain(0)
-        for _ in range(n_tasks):  # a thread that wakes too late for any task is not waited for
+        for _ in range(n_tasks):  # A thread that wakes too late for any task is not waited for.
             if (error := outcomes.get()) is not None:
                 raise error
         return [results[index] for index in range(n_tasks)]
@@ -100,4 +103,4 @@ class Threads:
     def _serve(self) -> None:
         while (job := self._jobs.get()) is not None:
             job()
-            del job  # it refers to the arrays of a finished step
+            del job  # It refers to the arrays of a finished step.

@@ -90,13 +90,11 @@ class BaseTree(Estimator, Exports):
         """Return a new model with the subtree for an alpha, or the largest within `n_leaves`."""
         check_size(alpha, n_leaves)
         model = self._fitted().pruned(alpha, n_leaves)
-        other = self._unfitted(ccp_alpha=model.alpha)
-        other._model = model
-        return other
+        return self._with(ccp_alpha=model.alpha, _model=model)
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> PathResult:
         """Grow a tree, and return the alphas at which it shrinks and the risk after each."""
-        path = self._unfitted(pruning=None, ccp_alpha=None).fit(X, y, sample_weight).pruning_path_
+        path = self._with(pruning=None, ccp_alpha=None).fit(X, y, sample_weight).pruning_path_
         return PathResult(path["alpha"].copy(), path["risk"].copy())
 
     def get_depth(self) -> int:
@@ -176,10 +174,13 @@ class BaseTree(Estimator, Exports):
         self.__dict__.update({name: x for name, x in arguments.items() if name != "self"})
 
     def _settings(self, y: Any) -> Settings:
-        return read_settings(self.get_params(), self._criteria)
+        return read_settings(self._library_parameters(), self._criteria)
 
-    def _unfitted(self, **changes: Any) -> Self:
-        return type(self)(**{**self.get_params(), **changes})
+    def _with(self, **attributes: object) -> Self:
+        """Return a changed copy. A subclass's ``__init__`` may not take these, so is not called."""
+        other = copy.copy(self)
+        vars(other).update(attributes)
+        return other
 
     def _output(self, X: Any, output: Output) -> Any:
         model = self._fitted()

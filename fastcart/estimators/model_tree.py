@@ -83,7 +83,7 @@ class ModelTreeRegressor(BaseRegressor):
     def _settings(self, y: Any) -> Settings:
         if getattr(y, "shape", ())[1:] == (1,):
             warn_column_vector()
-        parameters = self.get_params()
+        parameters = self._library_parameters()
         if parameters["min_samples_leaf"] is not None:
             return read_settings(parameters, ())
         # Zero stands for the default until the leaf features are known.

@@ -3,27 +3,30 @@
 import copy
 import inspect
 import reprlib
-from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from ..data.messages import warn
 
 if TYPE_CHECKING:
+    from sklearn.utils import Tags
+    from sklearn.utils.metadata_routing import MetadataRequest
+
     from ..model.fitted import Model
+
+E = TypeVar("E", bound=Exception)
 
 
 class NotFittedError(ValueError, AttributeError):
     """Stands in for scikit-learn's error of this name where that is not installed."""
 
 
-def _sklearn_exception(name: str, fallback: type[Any]) -> type[Any]:
+def _sklearn_exception(name: str, fallback: type[E]) -> type[E]:
     try:
         from sklearn import exceptions
     except ImportError:
         return fallback
-    found: type[Any] = getattr(exceptions, name)
-    return found
+    return getattr(exceptions, name)
 
 
 def warn_column_vector() -> None:
@@ -34,17 +37,27 @@ def warn_column_vector() -> None:
     )
 
 
-def parameter_defaults(cls: type[Any]) -> dict[str, Any]:
-    """Return the default of each of an estimator class's parameters."""
-    return _defaults(cls.__init__)
+def library_class(cls: type) -> type:
+    """Return fastcart's own estimator class that a class is or extends."""
+    return next(base for base in cls.__mro__ if base.__module__.startswith("fastcart."))
+
+
+def parameter_defaults(cls: type) -> dict[str, object]:
+    """Return the default of each parameter of a class, and of those it passes on as keywords."""
+    return _defaults(cls.__mro__[:-1])
 
 
 @cache
-def _defaults(init: Callable[..., None]) -> dict[str, Any]:
-    _, *parameters = inspect.signature(init).parameters.values()
-    return {
-        p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
-    }
+def _defaults(bases: tuple[type, ...]) -> dict[str, object]:
+    defaults: dict[str, object] = {}
+    for init in (vars(base)["__init__"] for base in bases if "__init__" in vars(base)):
+        _, *parameters = inspect.signature(init).parameters.values()
+        for parameter in parameters:
+            if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
+                defaults.setdefault(parameter.name, parameter.default)
+        if not any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters):
+            break
+    return defaults
 
 
 class Estimator:
@@ -55,20 +68,40 @@ class Estimator:
     _model: "Model"
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters by name. None of them is an estimator, so `deep` is unused."""
-        return {name: getattr(self, name) for name in sorted(parameter_defaults(type(self)))}
+        """Return the parameters by name.
 
-    def set_params(self, **params: Any) -> Self:
-        """Change some parameters. They are checked by `fit`."""
+        Parameters
+        ----------
+        deep : bool, default=True
+            If a subclass has an estimator as a parameter, add its parameters as ``outer__inner``.
+        """
+        params = {name: getattr(self, name) for name in sorted(parameter_defaults(type(self)))}
+        for name, value in list(params.items()) if deep else ():
+            if hasattr(value, "get_params") and not isinstance(value, type):
+                params |= {f"{name}__{inner}": x for inner, x in value.get_params().items()}
+        return params
+
+    def set_params(self, **params: object) -> Self:
+        """Change some parameters, and return the estimator.
+
+        Parameters
+        ----------
+        **params
+            New values, by the names that `get_params` gives. They are checked by `fit`.
+        """
         known = parameter_defaults(type(self))
         for name in params:
-            if name not in known:
+            if name.partition("__")[0] not in known:
                 raise ValueError(
                     f"Invalid parameter {name!r} for estimator {type(self).__name__}. "
                     f"Valid parameters are: {sorted(known)}."
                 )
-        for name, value in params.items():
-            setattr(self, name, value)
+        for name in sorted(params):  # An inner estimator is replaced before it is changed.
+            outer, _, inner = name.partition("__")
+            if inner:
+                getattr(self, outer).set_params(**{inner: params[name]})
+            else:
+                setattr(self, name, params[name])
         return self
 
     def __repr__(self) -> str:
@@ -77,10 +110,14 @@ class Estimator:
         defaults = parameter_defaults(type(self))
         changed = (
             f"{name}={short.repr(value)}"
-            for name, value in self.get_params().items()
-            if type(value) is not type(defaults[name]) or value != defaults[name]
+            for name, value in self.get_params(deep=False).items()
+            if type(value) is not type(defaults[name]) or repr(value) != repr(defaults[name])
         )
         return f"{type(self).__name__}({', '.join(changed)})"
+
+    def _library_parameters(self) -> dict[str, Any]:
+        """Return all the parameters that fastcart defines, and none that a subclass adds."""
+        return {name: getattr(self, name) for name in parameter_defaults(library_class(type(self)))}
 
     def _fitted(self) -> "Model":
         try:
@@ -93,7 +130,7 @@ class Estimator:
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> "Tags":
         from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
         classifies = self._estimator_type == "classifier"
@@ -105,25 +142,42 @@ class Estimator:
             input_tags=InputTags(sparse=True, allow_nan=True, categorical=True),
         )
 
-    def get_metadata_routing(self) -> Any:
-        """Return which arguments of `fit` and `score` a meta-estimator should pass on."""
+    def get_metadata_routing(self) -> "MetadataRequest":
+        """Return scikit-learn's ``MetadataRequest`` for the arguments of `fit` and `score`."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
-        if hasattr(self, "_metadata_request"):
-            return copy.deepcopy(self._metadata_request)
-        request = MetadataRequest(owner=type(self).__name__)
+        blank = MetadataRequest(owner=type(self).__name__)
+        request = copy.deepcopy(vars(self).get("_metadata_request", blank))
         for method in ("fit", "score"):
+            of_method = getattr(request, method)
             for name in inspect.signature(getattr(self, method)).parameters:
                 if name not in ("X", "y"):
-                    getattr(request, method).add_request(param=name, alias=None)
+                    # Groups that an outer splitter keeps together belong together in our folds too.
+                    of_method.requests.setdefault(name, True if name == "groups" else None)
+            # From version 1.10, scikit-learn's own estimators get weights without asking.
+            if hasattr(of_method, "add_auto_request") and "sample_weight" in of_method.requests:
+                of_method.add_auto_request("sample_weight")
         return request
 
     def set_fit_request(self, **aliases: bool | str | None) -> Self:
-        """Ask meta-estimators for arguments of `fit`, as in ``sample_weight=True``."""
+        """Say which arguments of `fit` a meta-estimator should pass on, and return the estimator.
+
+        Parameters
+        ----------
+        **aliases : bool, str or None
+            For each argument: True to get it, False to go without, None to make passing it an
+            error, or the name that it has in the meta-estimator's call.
+        """
         return self._set_request("fit", aliases)
 
     def set_score_request(self, **aliases: bool | str | None) -> Self:
-        """Ask meta-estimators for arguments of `score`, as in ``sample_weight=True``."""
+        """Say which arguments of `score` a meta-estimator should pass on, and return the estimator.
+
+        Parameters
+        ----------
+        **aliases : bool, str or None
+            As in `set_fit_request`.
+        """
         return self._set_request("score", aliases)
 
     def _set_request(self, method: str, aliases: dict[str, bool | str | None]) -> Self:
@@ -143,5 +197,5 @@ class Estimator:
             if alias != UNCHANGED:
                 of_method.add_request(param=name, alias=alias)
         # scikit-learn's clone copies the attribute of this name.
-        self._metadata_request: Any = request
+        self._metadata_request = request
         return self

@@ -18,7 +18,7 @@ from ..model.container import (
 )
 from ..model.migration import upgraded
 from ..model.state import model_from_state, model_state
-from .protocol import Estimator, parameter_defaults
+from .protocol import Estimator, library_class, parameter_defaults
 
 E = TypeVar("E", bound=Estimator)
 
@@ -26,14 +26,14 @@ E = TypeVar("E", bound=Estimator)
 def save(estimator: Estimator, file: File) -> None:
     """Write a fitted estimator to a file. A subclass is saved as the class that it extends."""
     model = estimator._fitted()
-    kind = next(cls for cls in type(estimator).__mro__ if cls.__module__.startswith("fastcart."))
+    kind = library_class(type(estimator))
     for labels in model.classes or ():
         if not can_write(labels):
             raise TypeError(
                 f"Class labels such as {labels[0]!r} cannot be saved. Fit with labels that are "
                 "text, numbers, booleans, times or intervals, or use pickle."
             )
-    parameters = {name: getattr(estimator, name) for name in parameter_defaults(kind)}
+    parameters = estimator._library_parameters()
     # Folds describe the training rows, and a directory the machine that they were on.
     parameters.pop("work_dir", None)
     if not isinstance(parameters["cv"], int | np.integer):

@@ -18,6 +18,7 @@ from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastcart import CARTClassifier, CARTRegressor, ModelTreeRegressor
@@ -114,10 +115,27 @@ def test_weights_are_routed_when_requested(data, rng):
     scores = cross_validate(model, X, y, cv=[(train, test)], params={"w": weights})["test_score"]
     direct = CARTClassifier().fit(X[train], y[train], weights[train])
     assert_allclose(scores, direct.score(X[test], y[test], weights[test]))
+    refusing = CARTClassifier().set_fit_request(sample_weight=None)
     with pytest.raises(UnsetMetadataPassedError):
-        make_pipeline(CARTClassifier()).fit(X, y, sample_weight=weights)
+        make_pipeline(refusing).fit(X, y, sample_weight=weights)
     with pytest.raises(TypeError, match="'weight'"):
         model.set_fit_request(weight=True)
+
+
+@pytest.mark.usefixtures("routing")
+@pytest.mark.parametrize("score_request", [{}, {"sample_weight": False}])
+def test_weights_that_nobody_requested_go_as_to_scikit_learns_tree(data, rng, score_request):
+    params = {"sample_weight": rng.random(400)}
+
+    def scores(tree):
+        tree.set_score_request(**score_request)
+        try:
+            return cross_validate(tree, *data, params=params)["test_score"].round(9).tolist()
+        except UnsetMetadataPassedError:  # Before version 1.10, weights must be requested.
+            return "refused"
+
+    ours = CARTClassifier(max_depth=1, pruning=None)
+    assert scores(ours) == scores(DecisionTreeClassifier(max_depth=1))
 
 
 @pytest.mark.usefixtures("routing")

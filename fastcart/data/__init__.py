@@ -1,43 +1,45 @@
 """The user's data, checked and encoded as columns of floats.
 
-A `Source` wraps what the user passed and decodes its columns into a form that is the same for
+An `Input` wraps what the user passed and decodes its columns into a form that is the same for
 every library (`Column`). Training describes those as a `Schema`; training and prediction both
-encode them by it into a `Table`, which is all that the engine sees.
+encode them by it into a `Table`, which is all that the engine sees. A `Sample` is a table with
+the target, weights and groups of its rows.
 """
 
-from .encoding import merge_schemas
-from .reading import (
-    MAX_ROWS,
-    describe,
-    feature_indices,
-    read_column,
-    read_matching,
-    read_training,
-    target_column,
-)
+from .costs import read_costs
+from .names import by_label, feature_indices
+from .reading import map_rows, read_explained, read_matching
+from .row_numbers import warn_of_row_numbers
+from .sample import MAX_ROWS, Sample, read_scored, read_training, read_validation
 from .schema import Feature, Schema
+from .store import ColumnStore
 from .table import Table
 from .targets import Labels, Numbers, match_labels, read_labels, read_numbers
 from .weights import class_weights, read_weights, weigh_classes
 
 __all__ = [
     "MAX_ROWS",
+    "ColumnStore",
     "Feature",
     "Labels",
     "Numbers",
+    "Sample",
     "Schema",
     "Table",
+    "by_label",
     "class_weights",
-    "describe",
     "feature_indices",
+    "map_rows",
     "match_labels",
-    "merge_schemas",
-    "read_column",
+    "read_costs",
+    "read_explained",
     "read_labels",
     "read_matching",
     "read_numbers",
+    "read_scored",
     "read_training",
+    "read_validation",
     "read_weights",
-    "target_column",
+    "warn_of_row_numbers",
     "weigh_classes",
 ]

@@ -1,17 +1,16 @@
 """NumPy arrays, memory maps and nested lists."""
 
 import threading
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from .._types import Array, Floats, Ints
 from .columns import Column, as_array, from_array
-from .encoding import Unseen, describe_column, encode, encode_exactly
+from .encoding import Surprises, describe_column, encode, encode_exactly
+from .inputs import Batch, Positions
 from .schema import Feature, Kind, Schema
-from .source import Source
 from .table import Table
 
 _CACHE_LINE = 64
@@ -51,6 +50,10 @@ class ArrayTable(Table):
         if self._training:
             return encode_exactly(_decode(feature.name, self._gather(index)), feature)
         return encode(_decode(feature.name, self._array[:, index]), feature)
+
+    def is_view(self, index: int) -> bool:
+        is_number = self.schema.features[index].is_numeric
+        return is_number and is_matrix(self._array)
 
     def values(self, index: int, rows: Ints) -> Floats:
         feature = self.schema.features[index]
@@ -113,14 +116,16 @@ def _numbered_schema(n_columns: int, kind: Kind) -> Schema:
     return Schema(tuple(Feature(f"x{index}", kind) for index in range(n_columns)), named=False)
 
 
-def describe_numbers(source: Source, dtype: np.dtype[Any], categorical: Collection[int]) -> Schema:
+def describe_numbers(
+    batch: Batch, dtype: np.dtype[np.generic], categorical: Collection[int]
+) -> Schema:
     """Describe unnamed columns of one real type, reading only the categorical ones."""
-    schema = _numbered_schema(source.n_columns, "number" if dtype.kind == "f" else "integer")
+    schema = _numbered_schema(batch.n_columns, "number" if dtype.kind == "f" else "integer")
     if not categorical:
         return schema
     features = list(schema.features)
     for index in categorical:
-        features[index] = describe_column(source.column(index, source.name(index)), True)
+        features[index] = describe_column(batch.column(index, batch.name(index)), True)
     return Schema(tuple(features), named=False)
 
 
@@ -138,10 +143,10 @@ def check_two_dimensions(shape: tuple[int, ...], given: object) -> None:
         )
 
 
-class ArraySource(Source):
+class ArrayBatch(Batch):
     """Anything that NumPy can view as a two-dimensional array."""
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: object) -> None:
         self._array = array = as_array(data, "X")
         check_two_dimensions(array.shape, data)
         self.n_rows, self.n_columns = array.shape
@@ -155,17 +160,17 @@ class ArraySource(Source):
             return super().describe(categorical)
         return describe_numbers(self, self._array.dtype, categorical)
 
-    def training_table(self, schema: Schema) -> Table:
+    def encode_all(self, schema: Schema) -> Table:
         if not self._is_real:
-            return super().training_table(schema)
+            return super().encode_all(schema)
         return ArrayTable(schema, self._array, training=True)
 
-    def matching_table(self, schema: Schema, positions: Mapping[int, int], unseen: Unseen) -> Table:
+    def matching_table(self, schema: Schema, positions: Positions, surprises: Surprises) -> Table:
         if not self._is_real:
-            return super().matching_table(schema, positions, unseen)
+            return super().matching_table(schema, positions, surprises)
         for index in positions:
             # The table converts on demand, but errors and warnings are due now.
             feature = schema.features[index]
             if not feature.is_numeric:
-                encode(self.column(index, feature.name), feature, unseen)
+                encode(self.column(index, feature.name), feature, surprises)
         return ArrayTable(schema, self._array)

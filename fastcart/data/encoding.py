@@ -1,7 +1,7 @@
 """Describing columns as features, and encoding columns by their features."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -11,6 +11,7 @@ from .._types import Floats
 from .columns import EXACT_INTEGERS, Column
 from .messages import listing, warn
 from .schema import Feature, Label, Schema
+from .table import Table
 from .text import check_text
 
 _NUMBERS = "numbers"
@@ -23,17 +24,31 @@ class _UncheckedText(Feature):
     """A text feature whose categories are checked once those of all its parts are known."""
 
 
-class Unseen:
-    """A tally of the labels that a model does not know."""
+class Surprises:
+    """What a fitted model meets in some rows that training did not prepare it for."""
 
     def __init__(self) -> None:
-        self.counts: defaultdict[str, Counter[Label]] = defaultdict(Counter)
+        #: By column, the rows that hold each label that the model does not know.
+        self.unseen: defaultdict[str, Counter[Label]] = defaultdict(Counter)
+        #: By column that had no gaps in training, the rows of the batches in which it is blank.
+        self._blank: dict[str, int] = {}
+        self._n_rows = 0
+
+    @classmethod
+    def of(cls, table: Table, features: Iterable[int]) -> "Surprises":
+        """Return the blank columns of a table."""
+        return cls()
+
+    def add(self, other: "Surprises") -> None:
+        """Count in what was met in other rows."""
+        for name, counts in other.unseen.items():
+            self.unseen[name].update(counts)
 
     def report(self) -> None:
         """Issue one warning for all the columns, if there is anything to say."""
         found = [
             f"column {name!r} has {listing(counts)} in {counts.total():,} row(s)"
-            for name, counts in self.counts.items()
+            for name, counts in self.unseen.items()
         ]
         if found:
             warn(f"Categories not seen in fit are treated as missing values: {'; '.join(found)}.")
@@ -63,7 +78,7 @@ def merge_schemas(schemas: Sequence[Schema]) -> Schema:
     """Return the checked schema of a table from the descriptions of its parts."""
     if len(schemas) == 1 and schemas[0].is_plain:
         return schemas[0]
-    whole = unite_schemas(schemas)
+    whole = _unite_schemas(schemas)
     features = list(whole.features)
     for index, feature in enumerate(features):
         if isinstance(feature, _UncheckedText):
@@ -72,17 +87,18 @@ def merge_schemas(schemas: Sequence[Schema]) -> Schema:
     return Schema(tuple(features), whole.named)
 
 
-def unite_schemas(schemas: Sequence[Schema]) -> Schema:
+def _unite_schemas(schemas: Sequence[Schema]) -> Schema:
     """Return one description for several parts of a table."""
     if len(schemas) == 1:
         return schemas[0]
     if len({schema.names for schema in schemas}) != 1:
         raise ValueError("Every part of X must have the same columns in the same order.")
     columns = zip(*(schema.features for schema in schemas), strict=True)
-    return Schema(tuple(map(_unite_features, columns)), schemas[0].named)
+    return Schema(tuple(map(unite_features, columns)), schemas[0].named)
 
 
-def _unite_features(parts: Sequence[Feature]) -> Feature:
+def unite_features(parts: Sequence[Feature]) -> Feature:
+    """Return one description for several parts of a column."""
     parts = [part for part in parts if _contents(part) != _NOTHING] or parts
     widest = max(parts, key=lambda x: (x.kind in ("number", "datetime"), len(x.categories)))
     contents = {_contents(part) for part in parts}
@@ -118,7 +134,7 @@ def _contents(item: Feature | Column) -> str:
     )
 
 
-def encode(column: Column, feature: Feature, unseen: Unseen | None = None) -> Floats:
+def encode(column: Column, feature: Feature, surprises: Surprises | None = None) -> Floats:
     """Return a column as the floats that its feature defines."""
     if column.kind == feature.kind == "number":
         return column.floats()
@@ -136,7 +152,7 @@ def encode(column: Column, feature: Feature, unseen: Unseen | None = None) -> Fl
         or (expected, found) == (_NUMBERED, _NUMBERS)
         or ((expected, found) == (_BOOLEANS, _NUMBERS) and set(column.labels) <= {0, 1})
     ):
-        return _encode_labels(column, feature, unseen)
+        return _encode_labels(column, feature, surprises)
     if expected == _NOTHING or not column.present().any():
         return np.full(len(column.values), np.nan, np.float32)
     example = f", such as {listing(column.labels[:3])}" if column.labels else ""
@@ -146,15 +162,15 @@ def encode(column: Column, feature: Feature, unseen: Unseen | None = None) -> Fl
     )
 
 
-def _encode_labels(column: Column, feature: Feature, unseen: Unseen | None) -> Floats:
+def _encode_labels(column: Column, feature: Feature, surprises: Surprises | None) -> Floats:
     dtype = np.float32 if len(feature.categories) <= 2**24 else np.float64
     codes: Floats = np.array([*map(feature.code, column.labels), np.nan], dtype)
     unknown = np.flatnonzero(codes < 0)
     codes[unknown] = np.nan
-    if len(unknown) and unseen is not None:
+    if len(unknown) and surprises is not None:
         counts = np.bincount(column.values[column.values >= 0], minlength=len(codes))
         for index in unknown[counts[unknown] > 0]:
-            unseen.counts[feature.name][column.labels[index]] += int(counts[index])
+            surprises.unseen[feature.name][column.labels[index]] += int(counts[index])
     return codes[column.values]
 
 

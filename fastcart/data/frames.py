@@ -1,15 +1,16 @@
 """pandas, polars and Arrow tables in memory, through narwhals."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, cast
+from typing import cast
 
 import narwhals as nw
 import numpy as np
 
 from .._types import Array, Floats, Ints
+from .arguments import Aside
 from .arrays import ArrayTable
 from .blocks import Block, read_block
 from .columns import (
@@ -21,28 +22,18 @@ from .columns import (
     from_distinct,
     unsupported,
 )
-from .encoding import Unseen
-from .messages import listing
+from .encoding import Surprises
+from .foreign import Foreign, pandas_index
+from .inputs import Batch, Positions
+from .names import check_names
 from .schema import Feature, Schema
-from .source import Source
 from .table import Table
 
-Series = nw.Series[Any]
+Series = nw.Series[Foreign]
 #: Up to this many rows, Python counts labels sooner than polars can plan a query.
 _FEW_ROWS = 500
 _CATEGORIES = (nw.Categorical, nw.Enum)
 _WIDER_THAN_NUMPY = (nw.Decimal, nw.Int128, nw.UInt128)
-
-
-def check_names(names: Sequence[object]) -> list[str]:
-    """Return column names as text, refusing any that is repeated."""
-    texts = list(map(str, names))
-    if len(set(texts)) < len(texts):
-        repeated = [name for name, count in Counter(texts).items() if count > 1]
-        raise ValueError(
-            f"Duplicate column names: {listing(repeated)}. Give each column a name of its own."
-        )
-    return texts
 
 
 def is_frame(data: object) -> bool:
@@ -50,32 +41,55 @@ def is_frame(data: object) -> bool:
     return nw.dependencies.is_into_dataframe(data)
 
 
-def named_series(data: Any) -> list[tuple[str, Series]]:
+def check_polars() -> None:
+    """Refuse a polars that lacks what is used here, or that orders categories in another way."""
+    import polars as pl
+
+    if tuple(map(int, re.findall(r"\d+", pl.__version__)[:2])) < (1, 34):
+        raise ImportError(
+            f"fastcart reads polars 1.34 or newer, not {pl.__version__}. Upgrade it, or pass the "
+            "table's to_arrow()."
+        )
+
+
+def named_series(data: Foreign) -> list[tuple[str, Foreign]]:
     """Return the columns of a frame or a series, with their names; nothing for other data."""
     if is_frame(data):
-        return [(str(series.name), series) for series in as_frame(data).iter_columns()]
+        return [(str(x.name), x.to_native()) for x in as_frame(data).iter_columns()]
     if nw.dependencies.is_into_series(data):
-        series = nw.from_native(data, series_only=True)
-        return [("" if series.name is None else str(series.name), series)]
+        name = as_series(data).name
+        return [("" if name is None else str(name), data)]
     return []
 
 
-def as_frame(data: Any) -> nw.DataFrame[Any]:
+def as_series(data: Foreign) -> Series:
+    """Wrap a native series."""
+    series: Series = nw.from_native(data, series_only=True)
+    return series
+
+
+def join_series(parts: list[Foreign]) -> Foreign:
+    """Return native series end to end."""
+    frames = [as_series(part).alias("joined").to_frame() for part in parts]
+    return nw.concat(frames).get_column("joined").to_native()
+
+
+def as_frame(data: Foreign) -> nw.DataFrame[Foreign]:
     """Wrap a native frame."""
     try:
-        frame: nw.DataFrame[Any] = nw.from_native(data, eager_only=True)
+        frame: nw.DataFrame[Foreign] = nw.from_native(data, eager_only=True)
     except nw.exceptions.DuplicateError:
         check_names(data.column_names if hasattr(data, "column_names") else data.columns)
         raise
     return frame
 
 
-class FrameSource(Source):
+class FrameBatch(Batch):
     """A table in memory. pandas' default labels 0, 1, 2... are positions, not names."""
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Foreign) -> None:
         self._frame = as_frame(data)
-        self._keys = cast("list[Any]", self._frame.columns)
+        self._keys = cast("list[Foreign]", self._frame.columns)
         self.n_rows, self.n_columns = len(self._frame), len(self._keys)
         if self._keys != list(range(self.n_columns)):
             self.names = check_names(self._keys)
@@ -90,33 +104,40 @@ class FrameSource(Source):
         features = map(Feature, names, self._matrix.kinds.values())
         return Schema(tuple(features), self.names is not None)
 
-    def training_table(self, schema: Schema) -> Table:
+    def encode_all(self, schema: Schema) -> Table:
         if not schema.is_plain or self._matrix is None:
-            return super().training_table(schema)
+            return super().encode_all(schema)
         return ArrayTable(schema, self._matrix.values)
 
-    def encode_columns(
-        self, schema: Schema, positions: Mapping[int, int], unseen: Unseen
+    def _encode(
+        self, schema: Schema, positions: Positions, surprises: Surprises
     ) -> dict[int, Floats]:
         index_at = {p: index for index, p in positions.items() if schema.features[index].is_numeric}
         block, columns = read_block(self._frame, index_at), {}
         if block is not None:
             columns = dict(zip(map(index_at.__getitem__, block.kinds), block.values.T, strict=True))
         others = {index: position for index, position in positions.items() if index not in columns}
-        return columns | super().encode_columns(schema, others, unseen)
+        return columns | super()._encode(schema, others, surprises)
 
     @cached_property
     def _matrix(self) -> Block | None:
         block = read_block(self._frame, range(self.n_columns))
         return block if block is not None and len(block.kinds) == self.n_columns else None
 
-    def split_off(self, names: list[str]) -> tuple["FrameSource", Any]:
-        key_of = {str(key): key for key in self._keys}
-        keys = [key_of[name] for name in names]
-        positions = list(map(self._keys.index, keys))
-        rest = FrameSource(self._frame.drop(keys))
+    def aside(self, names: Collection[str]) -> Aside:
+        columns = {name: self._frame.get_column(self._key(name)).to_native() for name in names}
+        return Aside(self.n_rows, columns, pandas_index(self._frame.to_native()))
+
+    def without(self, names: Collection[str]) -> Batch:
+        if not names:
+            return self
+        kept = [p for p, name in enumerate(self.names or ()) if name not in names]
+        rest = FrameBatch(self._frame[:, kept])
         rest.names = check_names(rest._keys)  # even if only 0, 1, 2... remain
-        return rest, self._frame[:, positions]
+        return rest
+
+    def _key(self, name: str) -> Foreign:
+        return self._keys[(self.names or []).index(name)]
 
 
 def from_series(name: str, series: Series) -> Column:
@@ -208,13 +229,13 @@ def factorize_series(name: str, series: Series) -> tuple[Ints, Array]:
     return codes, _as_numpy(distinct)
 
 
-def _as_numpy(index: Any) -> Array:
+def _as_numpy(index: Foreign) -> Array:
     """Return a pandas index as an array whose ``tolist`` gives the values themselves."""
     values: Array = index.to_numpy(dtype=object if index.dtype.kind in "mM" else None)
     return values
 
 
-def _factorize_polars(native: Any) -> tuple[Ints, Array]:
+def _factorize_polars(native: Foreign) -> tuple[Ints, Array]:
     import polars as pl
 
     if isinstance(native.dtype, pl.Enum):
@@ -231,13 +252,13 @@ def _factorize_polars(native: Any) -> tuple[Ints, Array]:
     return codes, np.array(native[a_row_of[:-1]].to_list(), object)
 
 
-def _physical(native: Any) -> Ints:
+def _physical(native: Foreign) -> Ints:
     codes = native.to_physical()
     found: Ints = (codes.cast(int).fill_null(-1) if codes.null_count() else codes).to_numpy()
     return found.astype(np.intp, copy=False)
 
 
-def _factorize_arrow(native: Any) -> tuple[Ints, Array]:
+def _factorize_arrow(native: Foreign) -> tuple[Ints, Array]:
     if not len(native):
         return factorize(np.empty(0, object))
     encoded = native.dictionary_encode().combine_chunks()

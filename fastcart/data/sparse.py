@@ -1,9 +1,8 @@
 """SciPy sparse matrices, in memory that is in proportion to their stored values."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,9 +10,10 @@ from scipy import sparse
 from .._types import Array, Floats, Ints
 from .arrays import check_two_dimensions, describe_numbers
 from .columns import EXACT_INTEGERS, Column, from_array
-from .encoding import Unseen, check_distinct, encode, may_be_rounded
+from .encoding import Surprises, check_distinct, encode, may_be_rounded
+from .foreign import Foreign
+from .inputs import Batch, Positions
 from .schema import Schema
-from .source import Source
 from .table import Table
 
 
@@ -23,16 +23,16 @@ class SparseTable(Table):
     Both forms have float32 or float64 data, and indices that are sorted, distinct and in range.
     """
 
-    def __init__(self, schema: Schema, matrix: Any) -> None:
+    def __init__(self, schema: Schema, matrix: Foreign) -> None:
         self.schema, self.n_rows, self._sparse = schema, matrix.shape[0], matrix
 
     @cached_property
-    def csc(self) -> Any:
+    def csc(self) -> Foreign:
         """The table by columns."""
         return self._sparse.tocsc()
 
     @cached_property
-    def csr(self) -> Any:
+    def csr(self) -> Foreign:
         """The table by rows."""
         return self._sparse.tocsr()
 
@@ -43,14 +43,14 @@ class SparseTable(Table):
         return SparseTable(self.schema, self.csr[rows])
 
 
-def _dense_column(csc: Any, index: int) -> Array:
+def _dense_column(csc: Foreign, index: int) -> Array:
     span = slice(*csc.indptr[index : index + 2])
     column = np.zeros(csc.shape[0], csc.dtype)
     column[csc.indices[span]] = csc.data[span]
     return column
 
 
-def _canonical(matrix: Any) -> Any:
+def _canonical(matrix: Foreign) -> Foreign:
     """Return a valid CSR or CSC array, sharing the user's memory if nothing has to change.
 
     The arrays are wrapped anew, because SciPy trusts both its indices and its cached flags.
@@ -75,21 +75,21 @@ def _canonical(matrix: Any) -> Any:
     return matrix
 
 
-class SparseSource(Source):
+class SparseBatch(Batch):
     """A sparse matrix or array of any format."""
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Foreign) -> None:
         check_two_dimensions(data.shape, data)
         self.n_rows, self.n_columns = data.shape
         self._given = data
 
     @cached_property
-    def _matrix(self) -> Any:
+    def _matrix(self) -> Foreign:
         matrix = _canonical(self._given)
         return matrix.astype(np.uint8) if matrix.dtype == bool else matrix
 
     @cached_property
-    def _csc(self) -> Any:
+    def _csc(self) -> Foreign:
         return self._matrix.tocsc()
 
     def column(self, position: int, name: str) -> Column:
@@ -106,14 +106,14 @@ class SparseSource(Source):
             features[index] = replace(features[index], categories=(0, *others))
         return Schema(tuple(features), named=False)
 
-    def training_table(self, schema: Schema) -> Table:
+    def encode_all(self, schema: Schema) -> Table:
         stored = from_array("X", self._matrix.data)
         if may_be_rounded(stored, stored.floats()):
             self._check_distinct(schema)
-        return self._table(schema, range(self.n_columns), Unseen())
+        return self._table(schema, range(self.n_columns), Surprises())
 
-    def matching_table(self, schema: Schema, positions: Mapping[int, int], unseen: Unseen) -> Table:
-        return self._table(schema, positions, unseen)
+    def matching_table(self, schema: Schema, positions: Positions, surprises: Surprises) -> Table:
+        return self._table(schema, positions, surprises)
 
     def _check_distinct(self, schema: Schema) -> None:
         csc = self._csc
@@ -123,7 +123,7 @@ class SparseSource(Source):
                 values = csc.data[csc.indptr[index] : csc.indptr[index + 1]]
                 check_distinct(from_array(self.name(index), values))
 
-    def _table(self, schema: Schema, needed: Iterable[int], unseen: Unseen) -> SparseTable:
+    def _table(self, schema: Schema, needed: Iterable[int], surprises: Surprises) -> SparseTable:
         matrix = self._matrix
         floats = from_array("X", matrix.data).floats()
         matrix = type(matrix)((floats, matrix.indices, matrix.indptr), shape=matrix.shape)
@@ -134,7 +134,7 @@ class SparseSource(Source):
             blocks = [matrix.tocsc()]
             for index in recoded:
                 feature = schema.features[index]
-                codes = encode(self.column(index, feature.name), feature, unseen)
+                codes = encode(self.column(index, feature.name), feature, surprises)
                 blocks.append(sparse.csc_array(codes[:, None]))
             order = np.arange(self.n_columns)
             order[recoded] = self.n_columns + np.arange(len(recoded))

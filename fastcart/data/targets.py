@@ -1,14 +1,17 @@
 """Reading ``y``: class labels or numbers, with one column for each output."""
 
 import numbers
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._types import Array, Bools, Floats, Ints
-from .columns import as_array, as_labels, drop_unused, factorize, from_array
+from .arguments import check_length
+from .columns import as_array, as_labels
+from .foreign import is_sparse
 from .messages import listing
 from .schema import Feature
+from .series import Columns, Vector, decode, distinct, is_categorical, named_columns
 from .text import check_spellings
 
 
@@ -27,7 +30,7 @@ class Numbers(NamedTuple):
     names: tuple[str, ...]
 
 
-def read_labels(y: Any, n_rows: int) -> Labels:
+def read_labels(y: object, n_rows: int) -> Labels:
     """Read a classifier's training target."""
     outputs = read_outputs(y, n_rows)
     codes, classes = np.empty((n_rows, len(outputs)), np.int32), []
@@ -42,7 +45,7 @@ def read_labels(y: Any, n_rows: int) -> Labels:
     return Labels(codes, tuple(classes), tuple(name for name, _ in outputs))
 
 
-def match_labels(y: Any, n_rows: int, classes: tuple[Array, ...]) -> Ints:
+def match_labels(y: object, n_rows: int, classes: tuple[Array, ...]) -> Ints:
     """Return labels as ``(rows, outputs)`` indices into fitted classes, -1 for any other label."""
     outputs = read_outputs(y, n_rows)
     if len(outputs) != len(classes):
@@ -63,7 +66,7 @@ def match_labels(y: Any, n_rows: int, classes: tuple[Array, ...]) -> Ints:
     return codes
 
 
-def read_numbers(y: Any, n_rows: int) -> Numbers:
+def read_numbers(y: object, n_rows: int) -> Numbers:
     """Read a regressor's target."""
     outputs = read_outputs(y, n_rows)
     columns = [as_numbers(name, values) for name, values in outputs]
@@ -77,17 +80,13 @@ def read_numbers(y: Any, n_rows: int) -> Numbers:
     return Numbers(values, tuple(name for name, _ in outputs))
 
 
-def read_outputs(data: Any, n_rows: int, argument: str = "y") -> list[tuple[str, Any]]:
-    """Return each column of an argument, as an array or a narwhals series, with its name."""
+def read_outputs(data: object, n_rows: int, argument: str = "y") -> Columns:
+    """Return the columns of a per-row argument. Those without a name take the argument's."""
     if data is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if hasattr(data, "tocsr"):
+    if is_sparse(data):
         raise TypeError(f"{argument} cannot be sparse. Pass {argument}.toarray().")
-    outputs: list[tuple[str, Any]] = []
-    if not isinstance(data, np.ndarray | list | tuple | numbers.Number):
-        from .frames import named_series
-
-        outputs = [(name or argument, series) for name, series in named_series(data)]
+    outputs = Columns((name or argument, values) for name, values in named_columns(data))
     if not outputs:
         array = as_array(data, argument)
         if array.ndim not in (1, 2) or 0 in array.shape[1:]:
@@ -96,25 +95,43 @@ def read_outputs(data: Any, n_rows: int, argument: str = "y") -> list[tuple[str,
                 f"shape is {array.shape}."
             )
         columns = [array] if array.ndim == 1 else list(array.T)
-        outputs = [
+        outputs += [
             (f"{argument}{j}" if columns[1:] else argument, x) for j, x in enumerate(columns)
         ]
-    if len(outputs[0][1]) != n_rows:
-        raise ValueError(
-            f"X and {argument} have inconsistent numbers of samples: {n_rows} and "
-            f"{len(outputs[0][1])}."
-        )
+    check_length(argument, outputs[0][1], n_rows)
     return outputs
 
 
-def as_numbers(name: str, values: Any) -> Floats:
-    """Return one of `read_outputs`' columns as float64, with NaN for missing values."""
-    if isinstance(values, np.ndarray):
-        column = from_array(name, values)
-    else:
-        from .frames import from_series
+def read_vector(data: object, n_rows: int, argument: str) -> Vector:
+    """Return the column of a per-row argument that may have only one."""
+    outputs = read_outputs(data, n_rows, argument)
+    if len(outputs) != 1:
+        raise ValueError(f"{argument} must be 1D, with one value for each row.")
+    return outputs[0][1]
 
-        column = from_series(name, values)
+
+def read_groups(groups: object, n_rows: int) -> Ints | None:
+    """Return each row's index among the sorted groups."""
+    if groups is None:
+        return None
+    try:
+        codes, labels = distinct("groups", read_vector(groups, n_rows, "groups"))
+    except TypeError as error:
+        raise TypeError("groups must hold a number or a label for each row.") from error
+    if (missing := codes < 0).any():
+        raise ValueError(
+            f"groups is missing in {np.count_nonzero(missing):,} row(s), first at position "
+            f"{missing.argmax()}. Drop those rows, or give each a group of its own."
+        )
+    if labels.dtype.kind in "OT":  # These are in the order of the rows, which must not matter.
+        known = as_labels(labels.tolist())
+        codes = np.argsort(sorted(range(len(known)), key=known.__getitem__))[codes]
+    return codes.astype(np.int32)
+
+
+def as_numbers(name: str, values: Vector) -> Floats:
+    """Return a column as float64, with NaN for missing values."""
+    column = decode(name, values)
     if column.kind in ("number", "integer", "boolean"):
         return column.floats().astype(np.float64, copy=False)
     if column.has_labels and not any(isinstance(label, str) for label in column.labels):
@@ -123,33 +140,19 @@ def as_numbers(name: str, values: Any) -> Floats:
     raise ValueError(f"Column {name!r} must hold numbers, but it holds {found}. Convert it.")
 
 
-def _distinct_labels(name: str, values: Any) -> tuple[Ints, Array]:
+def _distinct_labels(name: str, values: Vector) -> tuple[Ints, Array]:
     """Return each row's index among the labels that occur, and those in their own type."""
-    missing = "NaN or missing values"
-    if not isinstance(values, np.ndarray):
-        from .frames import factorize_series, has_labels
-
-        if has_labels(values):
-            codes, labels = factorize_series(name, values)
-            _refuse_rows(name, codes < 0, missing)
-            codes, used = drop_unused(codes, len(labels))
-            return codes, _narrowed(name, labels[used])
-        _refuse_rows(name, values.is_null().to_numpy(), missing)
-        values = values.to_numpy()
-    if np.ma.is_masked(values):
-        _refuse_rows(name, np.ma.getmaskarray(values), missing)
-    values = np.asarray(values)
-    if values.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported, as in the target {name!r}.")
-    if values.dtype.kind in "fmM":
-        _refuse_rows(name, np.isnan(values), missing)
-        _check_discrete(name, values)
     try:
-        codes, labels = factorize(values)
+        codes, labels = distinct(name, values)
     except TypeError:
         raise ValueError(f"Unknown label type: {name!r} holds lists, dicts or the like.") from None
-    if values.dtype.kind in "OT":
-        _refuse_rows(name, codes < 0, missing)
+    if labels.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported, as in the target {name!r}.")
+    _refuse_rows(name, codes < 0, "NaN or missing values")
+    if labels.dtype.kind == "f" and np.isinf(labels).any():
+        _refuse_rows(name, np.isinf(labels)[codes], "infinity")
+    if not is_categorical(values):
+        _check_discrete(name, labels)
     return codes, _narrowed(name, labels)
 
 

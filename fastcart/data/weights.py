@@ -2,25 +2,22 @@
 
 import numbers
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from .._types import Array, Floats, Ints
+from .foreign import pandas_index
 from .messages import listing
-from .targets import Labels, as_numbers, read_outputs
+from .targets import Labels, as_numbers, read_vector
 
 
-def read_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Floats | None:
+def read_weights(weights: object, n_rows: int, name: str = "sample_weight") -> Floats | None:
     """Return one finite, non-negative weight for each row. The array may be the user's own."""
     if weights is None:
         return None
     if isinstance(weights, numbers.Real):
         weights = np.full(n_rows, weights)
-    outputs = read_outputs(weights, n_rows, name)
-    if len(outputs) != 1:
-        raise ValueError(f"{name} must be 1D, with one weight for each row.")
-    values = np.ascontiguousarray(as_numbers(name, outputs[0][1]))
+    values = np.ascontiguousarray(as_numbers(name, read_vector(weights, n_rows, name)))
     lowest, highest = values.min(initial=0), values.max(initial=0)
     if not (lowest >= 0 and highest < np.inf):
         row = np.argmin(np.isfinite(values) & (values >= 0))
@@ -32,7 +29,7 @@ def read_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Floa
     return values
 
 
-def class_weights(class_weight: Any, labels: Labels, sample_weight: Floats | None) -> Floats:
+def class_weights(class_weight: object, labels: Labels, sample_weight: Floats | None) -> Floats:
     """Return ``(outputs, classes + 1)`` factors, the last of them for unknown labels."""
     n_outputs = len(labels.classes)
     factors = np.ones((n_outputs, max(map(len, labels.classes)) + 1))
@@ -46,6 +43,8 @@ def class_weights(class_weight: Any, labels: Labels, sample_weight: Floats | Non
             f"'balanced' or a list of {n_outputs} dict(s)."
         )
     for output, (given, classes) in enumerate(zip(per_output, labels.classes, strict=True)):
+        if pandas_index(given) is not None:  # Even the labels 0, 1, 2... are classes here.
+            given = dict(given)
         if isinstance(given, Mapping):
             factors[output, : len(classes)] = _listed(given, classes)
         elif isinstance(given, str) and given == "balanced":
@@ -74,7 +73,7 @@ def _balanced(codes: Ints, sample_weight: Floats | None) -> Floats:
     return np.divide(totals[present].mean(), totals, out=np.zeros(len(totals)), where=present)
 
 
-def _listed(given: Mapping[Any, Any], classes: Array) -> Floats:
+def _listed(given: Mapping[object, object], classes: Array) -> Floats:
     known = classes.tolist()
     unlisted = [label for label in known if label not in given]
     # A fold may lack a class, so an unknown key is an error only if it looks like a slip.

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -15,12 +16,14 @@ import numpy as np
 from .._kernels.search import keep_better
 from .._types import Bools, Floats, Ints, Records
 from ..criteria.target import Target
+from ..data.partitions import POLL_SECONDS, PartitionedTable, live_workers, wait_for
+from ..data.table import Table
 from ..fitting.settings import Settings
 from ..growth.rules import Rules
 from ..runtime.threads import Threads
+from ..tree.nodes import Tree
 from ..tree.routing import Router
 from . import Division, Frontier, Outcome
-from .partitions import POLL_SECONDS, PartitionedTable, live_workers, wait_for
 from .worker import ShareActor, cut_piece, side_bytes
 
 #: A share that is lost this often is probably what kills its workers.
@@ -51,6 +54,11 @@ class ClusterDataset:
     def __init__(
         self, table: PartitionedTable, target: Target, settings: Settings, copies: bool
     ) -> None:
+        if settings.missing == "surrogate":
+            raise ValueError(
+                "missing='surrogate' needs all columns in one place, so it does not work on Dask "
+                "input. Use missing='learn'."
+            )
         self.schema, self._table, self._client = table.schema, table, table.client
         workers = live_workers(self._client)
         n_jobs = min(workers.values())
@@ -82,7 +90,9 @@ class ClusterDataset:
         return self._table.cells(rows, features)
 
     def route(self, router: Router, rows: Ints) -> Iterator[tuple[None, Ints]]:
-        return ((None, leaves) for leaves in self._table.leaves(router.tree, rows))
+        tree = router.tree
+        parts = self._table.map_batches(partial(_leaves, tree), tree.used_features, rows)
+        return ((None, leaves) for leaves in parts)
 
     def engine(self, rules: Rules, rows: Bools | None, threads: Threads) -> "ClusterDataset":
         del self._journal[2:]  # all but the loading and sorting
@@ -192,6 +202,10 @@ class ClusterDataset:
         share.task = self._client.submit(
             ShareActor, pieces, share.columns, actor=True, workers=[share.worker], pure=False
         )
+
+
+def _leaves(tree: Tree, table: Table) -> Ints:
+    return Router(tree).apply(table)
 
 
 def _message(name: str, *arguments: Any) -> bytes:

@@ -73,12 +73,9 @@ class LocalDataset:
         return values
 
     def route(self, router: Router, rows: Ints) -> Iterator[tuple[Table, Ints]]:
-        features, start = router.tree.used_features, 0
-        for batch in self._table.batches(features) if self._table.lazy else [self._table]:
-            inside = rows[slice(*rows.searchsorted([start, start + batch.n_rows]))] - start
-            start += batch.n_rows
-            for piece in spans(len(inside), 2**22 // len(self.schema) + 1024):
-                yield from router.route(batch.take(inside[piece], features))
+        features = router.tree.used_features
+        for piece in spans(len(rows), 2**22 // len(self.schema) + 1024):
+            yield from router.route(self._table.take(rows[piece], features))
 
 
 def _foreseeable_leaves(target: Target, settings: Settings) -> int:

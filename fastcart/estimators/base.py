@@ -2,27 +2,21 @@
 
 import copy
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._types import Array, Floats, Ints, Records
-from ..data import read_numbers, read_weights, target_column
-from ..data.table import Table
+from .._types import Array, Floats, Records
+from ..data import Sample
 from ..fitting.settings import Settings, check_size, read_settings
-from ..fitting.training import is_dask, train
+from ..fitting.training import train
 from ..growth.rules import count_drawn
 from ..model.fitted import Model
-from ..runtime.threads import count_threads
 from ..tree.nodes import Tree
-from ..tree.routing import BATCH_ROWS
-from . import storage
+from . import outputs, scores, storage
 from .protocol import Estimator
 from .views import Exports
-
-#: Maps a model, a table and a number of threads to a result with a row for each of the table's.
-Output = Callable[[Model, Table, int], Array]
 
 
 class PathResult(dict[str, Floats]):
@@ -46,6 +40,7 @@ class BaseTree(Estimator, Exports):
         y: Any,
         sample_weight: Any = None,
         *,
+        groups: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
@@ -64,8 +59,8 @@ class BaseTree(Estimator, Exports):
         self._model = train(
             self._settings(y),
             self._estimator_type == "classifier",
-            (X, y, sample_weight),
-            (X_val, y_val, sample_weight_val),
+            (X, {"y": y, "sample_weight": sample_weight, "groups": groups}),
+            (X_val, {"y_val": y_val, "sample_weight_val": sample_weight_val}),
         )
         return self
 
@@ -75,7 +70,7 @@ class BaseTree(Estimator, Exports):
 
     def apply(self, X: Any) -> Any:
         """Return the index of the leaf that each row reaches."""
-        return self._output(X, _leaves)
+        return self._output(X, outputs.leaves)
 
     def decision_path(self, X: Any) -> Any:
         """Return a SciPy sparse matrix that marks the nodes on each row's path."""
@@ -182,14 +177,12 @@ class BaseTree(Estimator, Exports):
         vars(other).update(attributes)
         return other
 
-    def _output(self, X: Any, output: Output) -> Any:
-        model = self._fitted()
-        if type(X) is not np.ndarray and is_dask(X):
-            from ..engine.partitions import map_rows
+    def _output(self, X: object, output: outputs.Output) -> Any:
+        return outputs.compute(self._fitted(), output, X, type(self).__name__, self.n_jobs)
 
-            return map_rows(model, X, output)
-        table = model.read(X, type(self).__name__)
-        return output(model, table, count_threads(self.n_jobs) if table.n_rows > BATCH_ROWS else 1)
+    def _scored(self, X: object, output: outputs.Output, **per_row: object) -> Sample[Array]:
+        owner = type(self).__name__
+        return outputs.compute_scored(self._fitted(), output, X, per_row, owner, self.n_jobs)
 
 
 class BaseRegressor(BaseTree):
@@ -199,29 +192,5 @@ class BaseRegressor(BaseTree):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the coefficient of determination, R², averaged over outputs."""
-        predicted, y, weights = scored(self.predict(X), X, y, sample_weight)
-        actual = read_numbers(y, len(predicted)).values
-        if actual.size != predicted.size:
-            raise ValueError(
-                f"y has {actual.shape[1]} output(s), but the model has {self.n_outputs_}."
-            )
-        if weights is not None:
-            actual, predicted, weights = (x[weights > 0] for x in (actual, predicted, weights))
-        size = np.abs(actual).max(axis=0) + (actual == 0).all(axis=0)
-        errors = (actual - predicted.reshape(actual.shape)) / size
-        spreads = (actual - actual[0] - np.average(actual - actual[0], 0, weights)) / size
-        error, spread = (np.average(part**2, 0, weights) for part in (errors, spreads))
-        return float(np.mean(1 - np.divide(error, spread, out=np.sign(error), where=spread > 0)))
-
-
-def scored(result: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Array, Any, Floats | None]:
-    """Return a result for `X`, its target and its weights, all in memory."""
-    if is_dask(X):
-        from ..engine.partitions import gather
-
-        result, y, sample_weight = gather(result, X[y] if isinstance(y, str) else y, sample_weight)
-    return np.asarray(result), target_column(X, y), read_weights(sample_weight, len(result))
-
-
-def _leaves(model: Model, table: Table, n_threads: int) -> Ints:
-    return model.router.apply(table, n_threads)
+        sample = self._scored(X, Model.predict, y=y, sample_weight=sample_weight)
+        return scores.r_squared(self._fitted(), sample)

@@ -1,17 +1,13 @@
 """The classification tree."""
 
-from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from .._types import Array, Floats
-from ..data import match_labels
-from ..data.table import Table
-from ..fitting.training import is_dask
-from ..model.fitted import Model
-from .base import BaseTree, scored
+from .._types import Array
+from . import outputs, scores
+from .base import BaseTree
 
 
 class CARTClassifier(BaseTree):
@@ -70,10 +66,7 @@ class CARTClassifier(BaseTree):
 
     def predict_proba(self, X: Any) -> Any:
         """Return each row's class probabilities; with several outputs, a list of them."""
-        if self.n_outputs_ > 1 and not is_dask(X):
-            leaves = self.apply(X)
-            return [shares[leaves] for shares in self._fitted().probabilities]
-        by_output = [self._output(X, partial(_shares, k)) for k in range(self.n_outputs_)]
+        by_output = outputs.class_probabilities(self._fitted(), X, type(self).__name__, self.n_jobs)
         return _one_or_all(by_output)
 
     def predict_log_proba(self, X: Any) -> Any:
@@ -84,10 +77,8 @@ class CARTClassifier(BaseTree):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows for which every output is predicted rightly."""
-        leaves, y, weights = scored(self.apply(X), X, y, sample_weight)
-        actual = match_labels(y, len(leaves), self._classes)
-        is_right = (self._fitted().class_index[leaves] == actual).all(axis=1)
-        return float(np.average(is_right, weights=weights))
+        sample = self._scored(X, outputs.leaves, y=y, sample_weight=sample_weight)
+        return scores.accuracy(self._fitted(), sample)
 
     @property
     def classes_(self) -> Any:
@@ -101,10 +92,6 @@ class CARTClassifier(BaseTree):
     @property
     def _classes(self) -> tuple[Array, ...]:
         return self._fitted().classes or ()
-
-
-def _shares(output: int, model: Model, table: Table, n_threads: int) -> Floats:
-    return model.router.apply(table, n_threads, model.probabilities[output])
 
 
 def _one_or_all(by_output: list[Any]) -> Any:

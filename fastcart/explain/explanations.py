@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Feature, Table, read_column
+from ..data import Feature, Table, read_explained
 from ..model.fitted import Model
 from .conditions import Condition, Cut, branch
 from .listing import Listing, per_target
@@ -70,27 +70,11 @@ class Explanations(Listing[Explanation]):
 
     def __init__(self, model: Model, X: Any, exact: bool) -> None:
         self._model, self._outcomes = model, Outcomes(model, exact)
-        table, used = model.read(X), model.tree.used_features
         # A copy, since explanations are made on demand and the user may change X meanwhile.
-        self._table = table.take(np.arange(table.n_rows), used)
+        self._table, self._unseen = read_explained(X, model.schema, model.tree.used_features)
         self._leaves = model.router.apply(self._table)
         self._branch = cache(partial(branch, model))
         self._bare_text = cache(partial(_bare_text, exact=exact))
-        self._unseen = {
-            index: self._unseen_labels(X, index)
-            for index in used.tolist()
-            if model.schema.features[index].has_categories
-        }
-
-    def _unseen_labels(self, X: Any, index: int) -> dict[int, Any]:
-        """Return by row the labels that encoding turned into missing values."""
-        blank = np.isnan(self._table.column(index))
-        if not blank.any():
-            return {}
-        column = read_column(X, self._model.schema, index)
-        column = column if column.has_labels else column.as_categories()
-        rows = np.flatnonzero(blank & column.present()).tolist()
-        return {row: column.labels[column.values[row]] for row in rows}
 
     def __len__(self) -> int:
         return len(self._leaves)
@@ -126,7 +110,7 @@ class Explanations(Listing[Explanation]):
                 fact = self._answer(question, value)
                 reasons = [f"{unanswered.condition}; " for unanswered in silent]
                 return replace(fact, condition="".join(reasons) + fact.condition)
-            unseen = self._unseen.get(question.column, {}).get(index)
+            unseen = self._unseen.get((question.column, index))
             silent.append(_no_answer(question.feature, float(value), unseen))
         return replace(silent[0], condition="; ".join(fact.condition for fact in silent))
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from .._types import Array, Floats
 from ..criteria.target import Target, divided, moderate_scale
-from ..data import class_weights, match_labels, read_labels, read_numbers, read_weights
-from ..data.targets import Labels
+from ..data import class_weights, match_labels, read_costs, read_labels, read_numbers, read_weights
 from ..data.weights import weigh_classes
 from ..pruning import losses
 from ..pruning.path import PruningSequence, impurity_risk
@@ -161,7 +160,7 @@ def classification(settings: Settings, y: Any, sample_weight: Any, n_rows: int) 
         weights, extra = _moderated(weigh_classes(factors, labels.codes, weights))
         weight_scale *= extra
 
-    costs, tilted = _read_costs(settings.cost_matrix, labels), weights
+    costs, tilted = read_costs(settings.cost_matrix, labels), weights
     if costs is not None:
         tilted = _tilt(costs)[labels.codes[:, 0]] * (1 if weights is None else weights)
     by_error = settings.pruning_loss == "error" or (
@@ -200,27 +199,3 @@ def _moderated(weights: Floats | None) -> tuple[Floats | None, float]:
 def _tilt(costs: Floats) -> Floats:
     """Return the weight that growth gives to each true class: the cost of getting it wrong."""
     return costs.sum(axis=1) / costs.sum(axis=1).max()
-
-
-def _read_costs(given: Any, labels: Labels) -> Floats | None:
-    if given is None:
-        return None
-    if len(labels.classes) > 1:
-        raise ValueError("cost_matrix needs a single output. Fit a model for each output.")
-    n = len(labels.classes[0])
-    try:
-        costs = np.array(given, np.float64)
-    except (TypeError, ValueError):
-        costs = np.empty(0)
-    if costs.shape != (n, n):
-        raise ValueError(
-            f"cost_matrix must be {n} x {n} numbers, indexed [true, predicted] in the order of "
-            f"the classes {labels.classes[0].tolist()[:20]}."
-        )
-    if not (np.isfinite(costs).all() and (costs >= 0).all() and costs.any(axis=1).all()):
-        raise ValueError("cost_matrix must be finite, not negative, and have a cost in every row.")
-    if costs.diagonal().any():
-        raise ValueError(
-            "cost_matrix must have a zero diagonal. Subtract each row's diagonal entry from it."
-        )
-    return costs

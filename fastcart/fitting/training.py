@@ -1,5 +1,6 @@
 """Read the arguments of ``fit``, set up the place where the columns are kept, and run the fit."""
 
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..criteria.design import make_design
-from ..data import read_matching, read_training, target_column
-from ..data.schema import Schema
+from ..data import ColumnStore, read_training, read_validation, warn_of_row_numbers
+from ..data.partitions import PartitionedTable
 from ..data.table import Table
+from ..engine.cluster import ClusterDataset
 from ..engine.local import LocalDataset
 from ..growth.rules import make_feature_rules
 from ..model.fitted import Model
@@ -20,38 +22,36 @@ from .fit import Fit, ValidationSet
 from .problem import Problem, classification, regression
 from .settings import Settings
 
-
-def is_dask(data: object) -> bool:
-    """Return whether the data is a Dask collection."""
-    return hasattr(data, "__dask_graph__")
+#: An ``X``, and by name the arguments that have a value for each of its rows.
+Arguments = tuple[object, Mapping[str, object]]
 
 
-def train(
-    settings: Settings, classifies: bool, data: tuple[Any, Any, Any], held_out: tuple[Any, Any, Any]
-) -> Model:
-    """Return the model for ``(X, y, sample_weight)``, and the same for validation or Nones."""
-    X, y, weights = data
-    table: Any
-    if is_dask(X):
-        from ..engine import cluster, partitions
-
-        table, y, weights = partitions.read_training(X, y, weights, settings)
-        make_dataset: Any = cluster.ClusterDataset
-    else:
-        table, y = read_training(X, y, settings.categorical_features)
-        make_dataset = LocalDataset
+def train(settings: Settings, classifies: bool, data: Arguments, held_out: Arguments) -> Model:
+    """Return the model for some training data and a validation set, which may be all None."""
+    store = ColumnStore(settings.memory_limit, settings.work_dir)
+    sample = read_training(*data, settings.categorical_features, store)
+    table, y, weights = sample.table, sample.y, sample.weights
+    make_dataset: Any = LocalDataset
+    if isinstance(table, PartitionedTable):
+        if settings.criterion == "linear":
+            raise ValueError("A model tree cannot be fitted on Dask input. Compute X first.")
+        make_dataset = ClusterDataset
     problem = (classification if classifies else regression)(settings, y, weights, table.n_rows)
     if settings.criterion == "linear":
-        settings, problem = _with_design(settings, problem, table, y)
+        settings, problem = _with_design(settings, problem, table, y.to_numpy())
     target, schema, seed = problem.target, table.schema, settings.seed()
     limits = make_feature_rules(settings, schema, target)
-    validation = _read_validation(schema, problem, *held_out)
+    validation = None
+    if held := read_validation(*held_out, schema, problem.names, store):
+        read = problem.read_validation(held.y, held.weights, held.table.n_rows)
+        validation = ValidationSet(held.table, *read)
 
     usable = np.ones(table.n_rows, bool) if target.weights is None else target.weights > 0
     folds = []
     if settings.pruning and settings.ccp_alpha is None and validation is None:
-        rows = np.empty((table.n_rows, 0)) if table.lazy else X  # what a splitter can count
-        folds = make_folds(Sample(target.y, usable, (rows, y)), settings.pruning, settings.cv, seed)
+        folds = make_folds(
+            Sample(target.y, usable, sample.for_splitter), settings.pruning, settings.cv, seed
+        )
     with (
         Threads(count_threads(settings.n_jobs)) as threads,
         Progress(settings.verbose) as progress,
@@ -59,7 +59,9 @@ def train(
     ):
         dataset.sort(threads, progress.show)
         fit = Fit(settings, problem, dataset, usable, limits, seed, threads, progress)
-        return fit.model(folds, validation)
+        model = fit.model(folds, validation)
+    warn_of_row_numbers(table, np.unique(model.tree.questions.feature))
+    return model
 
 
 def _with_design(
@@ -75,18 +77,3 @@ def _with_design(
     if not settings.min_samples_leaf:
         settings = replace(settings, min_samples_leaf=len(design.features) + 2)
     return settings, replace(problem, target=replace(target, design=design))
-
-
-def _read_validation(
-    schema: Schema, problem: Problem, X: Any, y: Any, weights: Any
-) -> ValidationSet | None:
-    if X is None and y is None and weights is None:
-        return None
-    if X is None or y is None:
-        raise ValueError("A validation set needs both X_val and y_val.")
-    if is_dask(X):
-        raise ValueError("X_val cannot be a Dask collection. Compute it, or use pruning='holdout'.")
-    table = read_matching(X, schema, np.arange(len(schema)), "validation on X_val")
-    return ValidationSet(
-        table, *problem.read_validation(target_column(X, y), weights, table.n_rows)
-    )

@@ -1,6 +1,7 @@
 """The limits on growth, worked out for one set of rows."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from .._types import Bools, Floats, Ints
 from ..criteria.target import Target
-from ..data import feature_indices
+from ..data import by_label, feature_indices
 from ..data.schema import Schema
 from ..fitting.settings import Settings
 
@@ -101,7 +102,8 @@ def _read_directions(given: object, schema: Schema, target: Target) -> Ints:
             "Monotonicity constraints are not supported with multiclass classification."
         )
     names = schema.names
-    if isinstance(given, dict):
+    if isinstance(given := by_label(given), Mapping):
+        given = {str(name): direction for name, direction in given.items()}
         if unknown := [name for name in given if name not in names]:
             raise ValueError(f"monotonic_cst names {unknown}, which X lacks.")
         given = [given.get(name, 0) for name in names]

@@ -75,9 +75,9 @@ class Model:
         earned = np.bincount(questions.feature, questions.importance, len(self.schema))
         return earned / (earned.sum() or 1.0)
 
-    def read(self, X: Any, owner: str = "the model", allow_empty: bool = False) -> Table:
+    def read(self, X: object) -> Table:
         """Encode the columns of `X` that the tree uses."""
-        return read_matching(X, self.schema, self.tree.used_features, owner, allow_empty)
+        return read_matching(X, self.schema, self.tree.used_features)
 
     def predict(self, table: Table, n_threads: int) -> Array:
         """Return the prediction for each row, in the shape of `y`."""

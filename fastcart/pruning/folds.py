@@ -48,7 +48,7 @@ class Sample(NamedTuple):
     #: The rows that have any weight.
     usable: Bools
     #: ``X`` and ``y`` in the user's own form, for a splitter.
-    given: tuple[object, object]
+    given: tuple[object, ...]
 
 
 def make_folds(sample: Sample, method: str, cv: CV, seed: int) -> list[Fold]:
@@ -71,11 +71,11 @@ def make_folds(sample: Sample, method: str, cv: CV, seed: int) -> list[Fold]:
     return [Fold(None, np.sort(rows[part::n_parts])) for part in range(n_folds)]
 
 
-def _pairs(cv: Splitter | Iterable[object], X: object, y: object) -> Iterator[object]:
+def _pairs(cv: Splitter | Iterable[object], *given: object) -> Iterator[object]:
     try:
-        yield from cv.split(X, y) if isinstance(cv, Splitter) else cv
+        yield from cv.split(*given) if isinstance(cv, Splitter) else cv
     except ValueError as error:
-        error.add_note("If cv needs groups, pass cv=list(splitter.split(X, y, groups)).")
+        error.add_note("If cv needs groups, pass them to fit as groups=.")
         raise
 
 

@@ -4,7 +4,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from fastcart.data import read_matching, read_training
+from fastcart.data import ColumnStore, read_matching, read_training
+from fastcart.data.reading import open_input
 
 LIBRARIES = {
     "pandas": pd.DataFrame,
@@ -36,7 +37,15 @@ def dense(table, features=None):
 
 
 def train(X, categorical="auto"):
-    return read_training(X, None, categorical)[0]
+    """Read a table that has no target."""
+    given = open_input(X)
+    n_rows = X.select(pl.len()).collect().item() if isinstance(X, pl.LazyFrame) else None
+    n_rows = X.count_rows() if hasattr(X, "count_rows") else getattr(given, "n_rows", n_rows)
+    return sample(X, np.broadcast_to(0, n_rows), categorical).table
+
+
+def sample(X, y, categorical="auto", **per_row):
+    return read_training(X, {"y": y, **per_row}, categorical, ColumnStore())
 
 
 def match(X, schema):

@@ -9,17 +9,11 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
-from reading_helpers import LIBRARIES, dense, each_library, match, train
+from reading_helpers import LIBRARIES, dense, each_library, match, sample, train
 
-from fastcart.data import (
-    blocks,
-    describe,
-    merge_schemas,
-    read_column,
-    read_matching,
-    read_training,
-    target_column,
-)
+from fastcart.data import blocks, read_matching, read_numbers
+from fastcart.data.encoding import merge_schemas
+from fastcart.data.reading import open_batch
 
 pytestmark = pytest.mark.filterwarnings("error")
 nan, DAY, HOUR = np.nan, 86400e6, 3600e6
@@ -153,7 +147,6 @@ def test_columns_match_by_name_and_only_needed_ones_are_read(make):
     schema = train(make({"a": [1], "b": [2], "c": [3]})).schema
     new = make({"c": [30], "extra": ["x"], "b": ["not a number"], "a": [10]})
     assert_array_equal(dense(read_matching(new, schema, np.array([0, 2])), [0, 2]), [[10, 30]])
-    assert read_column(new, schema, 1).labels == ("not a number",)
     with pytest.raises(ValueError, match=r"lacks the column\(s\) 'a'.*Rename 'A '"):
         read_matching(make({"A ": [1]}), schema, np.array([0]))
 
@@ -244,7 +237,7 @@ def test_doubtful_text_gets_a_warning(text, message):
 def test_a_file_that_was_read_with_the_wrong_separator(read):
     for y in ("b", [0, 1]):
         with pytest.raises(ValueError, match=r"'a;b'.*separator"):
-            read_training(read(io.BytesIO(b"a;b\n1;x\n2;y\n")), y, "auto")
+            sample(read(io.BytesIO(b"a;b\n1;x\n2;y\n")), y)
 
 
 @pytest.mark.parametrize(
@@ -269,19 +262,17 @@ def test_nested_columns_are_named(make):
 @each_library
 def test_y_may_name_columns(make):
     frame = make({"t": [5, 6, 7], "a": [1, 2, 3], "u": [8, 9, 0]})
-    table, y = read_training(frame, "t", "auto")
-    assert [feature.name for feature in table.schema.features] == ["a", "u"]
-    assert y.to_list() == target_column(frame, "t").to_list() == [5, 6, 7]
-    table, y = read_training(frame, ["u", "t"], "auto")
-    assert (len(table.schema), y.columns) == (1, ["u", "t"])
-    assert read_training(frame, ["a", "t", "a"], "auto")[1] == ["a", "t", "a"]
+    one, two = sample(frame, "t"), sample(frame, ["u", "t"])
+    assert (one.table.schema.names, one.y.to_numpy().tolist()) == (("a", "u"), [5, 6, 7])
+    assert (two.table.schema.names, read_numbers(two.y, 3).names) == (("a",), ("u", "t"))
+    assert sample(frame, ["a", "t", "a"]).y.to_numpy().tolist() == ["a", "t", "a"]
     with pytest.raises(ValueError, match="'v', named by y"):
-        read_training(frame, "v", "auto")
+        sample(frame, "v")
 
 
 def test_numbered_columns_beside_a_named_target_keep_their_names():
     frame = pd.DataFrame([[1.0, 2.0]]).assign(t=3)
-    assert_array_equal(match(frame, read_training(frame, "t", "auto")[0].schema), [[1, 2]])
+    assert_array_equal(match(frame, sample(frame, "t").table.schema), [[1, 2]])
 
 
 def test_partitions_give_the_schema_of_the_whole():
@@ -294,10 +285,10 @@ def test_partitions_give_the_schema_of_the_whole():
         }
     )
     parts = [frame[:0], frame[:2], frame[2:3], frame[3:4], frame[4:]]
-    schema = merge_schemas([describe(part, ["code"]) for part in parts])
+    schema = merge_schemas([open_batch(part).describe({1}) for part in parts])
     whole = train(frame, ["code"])
     assert schema == whole.schema
-    tables = [read_matching(part, schema, np.arange(4), allow_empty=True) for part in parts]
+    tables = [read_matching(part, schema, np.arange(4)) for part in parts]
     assert_array_equal(np.concatenate([dense(table) for table in tables]), dense(whole))
 
 
@@ -311,4 +302,6 @@ def test_partitions_give_the_schema_of_the_whole():
 )
 def test_partitions_are_checked_together(first, second, message):
     with pytest.raises(ValueError, match=f"'c'.*{message}"):
-        merge_schemas([describe(pd.DataFrame({"c": part})) for part in (first, second)])
+        merge_schemas(
+            [open_batch(pd.DataFrame({"c": part})).describe(()) for part in (first, second)]
+        )

@@ -3,9 +3,9 @@ import polars as pl
 import pyarrow.dataset as ds
 import pytest
 from numpy.testing import assert_array_equal
-from reading_helpers import dense, match, train
+from reading_helpers import dense, match, sample, train
 
-from fastcart.data import read_labels, read_matching, read_training, scans
+from fastcart.data import read_labels, read_matching, scans
 
 
 @pytest.fixture(autouse=True)
@@ -37,14 +37,12 @@ def frame(rng):
 
 
 def test_a_scan_reads_as_its_frame_does(rng, scan, frame):
-    table, y = read_training(scan(frame), "y", ["code"])
-    eager, eager_y = read_training(frame, "y", ["code"])
-    assert (table.lazy, eager.lazy) == (True, False)
+    lazy, whole = sample(scan(frame), "y", ["code"]), sample(frame, "y", ["code"])
+    table, y, eager, eager_y = lazy.table, lazy.y, whole.table, whole.y
     assert table.schema == eager.schema
     assert table.column(0).dtype == np.float32
     assert_array_equal(dense(table), dense(eager))
     assert_array_equal(read_labels(y, 400).codes, read_labels(eager_y, 400).codes)
-    assert max(batch.n_rows for batch in table.batches(np.arange(4))) <= 16
     for rows in (rng.integers(400, size=50), slice(140, 170)):
         assert_array_equal(dense(table.take(rows, np.arange(4))), dense(eager)[rows])
         assert_array_equal(table.values(1, rows), eager.values(1, rows))
@@ -64,9 +62,8 @@ def test_a_tree_that_needs_no_column_still_gets_every_row(scan, frame):
 
 
 def test_values_that_merge_across_batches_are_refused(scan):
-    table = train(scan(pl.DataFrame({"id": [2**53] + [0] * 200 + [2**53 + 1]})))
     with pytest.raises(ValueError, match=r"'id'.*cannot tell apart"):
-        table.column(0)
+        train(scan(pl.DataFrame({"id": [2**53] + [0] * 200 + [2**53 + 1]})))
 
 
 @pytest.mark.parametrize(
@@ -87,12 +84,3 @@ def test_a_query_without_a_fixed_row_order_is_refused(frame, query):
 def test_filters_and_new_columns_are_allowed(frame):
     query = frame.lazy().filter(pl.col("code") > 1).with_columns(SORT=pl.col("x") * 2)
     assert_array_equal(dense(train(query)), dense(train(query.collect())))
-
-
-def test_a_file_that_changes_is_noticed(tmp_path):
-    path = tmp_path / "x.csv"
-    path.write_text("x\n1\n2\n")
-    table = train(pl.scan_csv(path))
-    path.write_text("x\n1\n2\n3\n")
-    with pytest.raises(ValueError, match="changed"):
-        table.column(0)

@@ -15,7 +15,7 @@ import dask.array as da  # noqa: E402
 import dask.dataframe as dd  # noqa: E402
 from problems import assert_identical_trees  # noqa: E402
 
-from fastcart.engine import partitions  # noqa: E402
+from fastcart.data import partitions  # noqa: E402
 from fastcart.engine.cluster import ClusterDataset  # noqa: E402
 
 

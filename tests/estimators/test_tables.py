@@ -94,7 +94,7 @@ def test_several_outputs_warn_once():
 
 def test_only_the_columns_that_the_tree_uses_are_needed():
     table = pd.DataFrame({"a": [0, 0, 1, 1], "b": [1, 1, 0, 0]})
-    model = CARTClassifier(pruning=None).fit(table, table["a"])
+    model = CARTClassifier(pruning=None).fit(table, [0, 0, 1, 1])
     for columns in (["b", "a"], ["a"]):
         assert_array_equal(model.predict(table[columns]), table["a"])
     with pytest.raises(ValueError, match="'a', which CARTClassifier uses"):

@@ -1,0 +1,89 @@
+"""Reading ``cost_matrix``."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from .._types import Array, Floats, Ints
+from .columns import as_labels
+from .foreign import Foreign, has_default_labels, pandas_index
+from .messages import listing
+from .names import by_label
+from .series import named_columns
+from .targets import Labels
+
+
+def read_costs(given: object, labels: Labels) -> Floats | None:
+    """Return the cost of each ``[true, predicted]`` pair, in the order of the classes."""
+    if given is None:
+        return None
+    if len(labels.classes) > 1:
+        raise ValueError("cost_matrix needs a single output. Fit a model for each output.")
+    classes = labels.classes[0]
+    n = len(classes)
+    ordered = _in_class_order(given, classes)
+    try:
+        costs = np.array(ordered, np.float64)
+    except (TypeError, ValueError):
+        costs = np.empty(0)
+    if costs.shape != (n, n):
+        raise ValueError(
+            f"cost_matrix must be {n} x {n} numbers, indexed [true, predicted] in the order of "
+            f"the classes {classes.tolist()[:20]}."
+        )
+    if not (np.isfinite(costs).all() and (costs >= 0).all() and costs.any(axis=1).all()):
+        raise ValueError("cost_matrix must be finite, not negative, and have a cost in every row.")
+    if costs.diagonal().any():
+        raise ValueError(
+            "cost_matrix must have a zero diagonal. Subtract each row's diagonal entry from it."
+        )
+    return costs
+
+
+def _in_class_order(given: Foreign, classes: Array) -> object:
+    """Return a table, or a dict of dicts by true class, as rows. Anything else stays as it is."""
+    if isinstance(given, Mapping):
+        rows = [by_label(row) for row in given.values()]
+        if not all(isinstance(row, Mapping) for row in rows):
+            raise ValueError("A dict for cost_matrix must hold {true: {predicted: cost}}.")
+        return [
+            _picked(row, classes) for row in _picked(dict(zip(given, rows, strict=True)), classes)
+        ]
+    columns = named_columns(given)
+    if len(columns) < 2:
+        return given
+    index = pandas_index(given)
+    heads = [name for name, _ in columns] if index is None else list(given.columns)
+    sides = list(range(len(heads)) if index is None else index)
+    # An axis without labels is in the order of the other, so that the diagonal stays in place.
+    if has_default_labels(sides) and has_default_labels(heads):
+        return given
+    if has_default_labels(sides) and not _are_classes(sides, classes, index):
+        sides = heads
+    elif has_default_labels(heads) and not _are_classes(heads, classes, index):
+        heads = sides
+    matrix = np.column_stack([np.asarray(values) for _, values in columns])
+    if matrix.shape != (len(sides), len(heads)):
+        return matrix
+    return matrix[np.ix_(_places(sides, classes), _places(heads, classes))]
+
+
+def _are_classes(labels: list[object], classes: Array, index: Foreign) -> bool:
+    return index is not None and labels == classes.tolist()
+
+
+def _picked(by_class: Foreign, classes: Array) -> list[Foreign]:
+    values = list(by_class.values())
+    return [values[place] for place in _places(list(by_class), classes)]
+
+
+def _places(labels: list[object], classes: Array) -> Ints:
+    """Return where each class is among the labels of an axis, which may spell it as text."""
+    place_of = {str(label): place for place, label in enumerate(as_labels(labels))}
+    known = as_labels(classes.tolist())
+    if len(place_of) < len(labels) or not place_of.keys() >= set(map(str, known)):
+        raise ValueError(
+            f"cost_matrix is labelled {listing(labels)}, but the classes are {listing(known)}. "
+            "Label its rows and columns with each class once, or pass an array in that order."
+        )
+    return np.array([place_of[str(label)] for label in known])

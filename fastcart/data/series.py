@@ -1,0 +1,94 @@
+"""Whole columns of the per-row arguments, as NumPy arrays or their library's own series.
+
+narwhals is slow to import, so it is loaded only once a series is met.
+"""
+
+import numbers
+from typing import TypeAlias
+
+import numpy as np
+
+from .._types import Array, Ints
+from .columns import Column, drop_unused, factorize, from_array
+from .foreign import Foreign
+
+#: A NumPy vector, or a pandas, polars or Arrow series.
+Vector: TypeAlias = Foreign
+
+
+class Columns(list[tuple[str, Vector]]):
+    """The columns of one argument, each with its name."""
+
+    def to_numpy(self) -> Array:
+        """Return one column as a vector, and several as a matrix."""
+        arrays = [np.asarray(values) for _, values in self]
+        return np.column_stack(arrays) if arrays[1:] else arrays[0]
+
+
+def named_columns(data: object) -> Columns:
+    """Return the columns of a frame or a series, and none for other data."""
+    if data is None or isinstance(data, np.ndarray | list | tuple | numbers.Number):
+        return data if isinstance(data, Columns) else Columns()
+    from .frames import named_series
+
+    return Columns(named_series(data))
+
+
+def joined(parts: list[Vector]) -> Vector:
+    """Return the parts of one column, end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    from .frames import join_series
+
+    return join_series(parts)
+
+
+def decode(name: str, values: Vector) -> Column:
+    """Decode a column as if it were a feature."""
+    if isinstance(values, np.ndarray):
+        return from_array(name, values)
+    from .frames import as_series, from_series
+
+    return from_series(name, as_series(values))
+
+
+def distinct(name: str, values: Vector) -> tuple[Ints, Array]:
+    """Return each row's index (-1 if missing) among the values that occur, in their own type."""
+    if isinstance(values, np.ndarray):
+        missing, values = np.ma.getmaskarray(values), np.asarray(values)
+    else:
+        from .frames import as_series, factorize_series, has_labels
+
+        series = as_series(values)
+        if has_labels(series):
+            codes, labels = factorize_series(name, series)
+            codes, used = drop_unused(codes, len(labels))
+            return codes, labels[used]
+        missing, values = series.is_null().to_numpy(), series.to_numpy()
+    if values.dtype.kind in "fmM":
+        missing = missing | np.isnan(values)
+    if not missing.any():
+        return factorize(values)
+    codes = np.full(len(values), -1, np.intp)
+    codes[~missing], labels = factorize(values[~missing])
+    return codes, labels
+
+
+def is_categorical(values: Vector) -> bool:
+    """Return whether a column has pandas' category type, the only one that can hold fractions."""
+    return str(getattr(values, "dtype", "")) == "category"
+
+
+def equal(first: Vector, second: Vector) -> bool:
+    """Return whether two columns hold the same values, whatever their types."""
+    if len(first) != len(second):
+        return False
+    one, other = decode("", first), decode("", second)
+    present = one.present()
+    if (present != other.present()).any():
+        return False
+    ours, theirs = (
+        np.array(x.labels, object)[x.values[present]] if x.has_labels else x.values[present]
+        for x in (one, other)
+    )
+    return bool((ours == theirs).all())

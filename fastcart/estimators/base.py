@@ -1,9 +1,8 @@
 """The methods and attributes that all three estimators share."""
 
 import copy
-import os
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
@@ -12,11 +11,18 @@ from ..data import Sample
 from ..fitting.settings import Settings, check_size, read_settings
 from ..fitting.training import train
 from ..growth.rules import count_drawn
+from ..model.container import File, State
 from ..model.fitted import Model
 from ..tree.nodes import Tree
 from . import outputs, scores, storage
 from .protocol import Estimator
 from .views import Exports
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+#: An array with an entry for each row of the input or, for Dask input, a lazy Dask collection.
+PerRow: TypeAlias = Any
 
 
 class PathResult(dict[str, Floats]):
@@ -36,25 +42,45 @@ class BaseTree(Estimator, Exports):
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: object,
+        y: object,
+        sample_weight: object = None,
         *,
-        groups: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
+        groups: object = None,
+        X_val: object = None,
+        y_val: object = None,
+        sample_weight_val: object = None,
     ) -> Self:
-        """Grow a large tree and prune it.
+        """Grow a large tree and prune it, and return the estimator.
+
+        If `X` is a table, `y`, `sample_weight` and `groups` may each be given by column name.
+        Those columns are then not features.
 
         Parameters
         ----------
-        X : array, sparse matrix, table, lazy scan or Dask collection
-        y : array-like, or the name of a column of `X`
-        sample_weight : array-like, optional
+        X : array-like, sparse matrix, table, lazy scan or Dask collection
+            The rows. Text, categories, times and missing values need no preparation. See
+            docs/tables.md.
+        y : array-like, str or list of str
+            The target, with a column for each output.
+        sample_weight : array-like or str, optional
             A weight of 2 is a repeated row, and a weight of 0 a dropped one.
+        groups : array-like or str, optional
+            A label for each row, such as its customer. Rows with the same label stay in one fold,
+            and a splitter given as `cv` receives the labels.
         X_val, y_val, sample_weight_val : optional
-            A validation set, which then chooses the subtree in place of cross-validation.
+            A validation set, which then chooses the subtree. With ``pruning=None`` or a
+            `ccp_alpha` it only fills in the losses of `pruning_path_`.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from fastcart import CARTRegressor
+        >>> visits = pd.DataFrame({"age": [20, 35, 70] * 20, "patient": [*range(30)] * 2, "w": 2})
+        >>> visits["cost"] = 100 * (visits.age >= 40)
+        >>> model = CARTRegressor().fit(visits, "cost", sample_weight="w", groups="patient")
+        >>> model.feature_names_in_.tolist()
+        ['age']
         """
         self._model = train(
             self._settings(y),
@@ -64,16 +90,40 @@ class BaseTree(Estimator, Exports):
         )
         return self
 
-    def predict(self, X: Any) -> Any:
-        """Return the prediction for each row; for Dask input, as a lazy Dask collection."""
+    def predict(self, X: object) -> PerRow:
+        """Return the prediction for each row.
+
+        Parameters
+        ----------
+        X : array-like or table
+            Anything that `fit` takes, or rows as a dict, a list of dicts or a pandas Series.
+            Named columns are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_outputs)
+            Labels or numbers. Dask input gives a lazy Dask collection.
+        """
         return self._output(X, Model.predict)
 
-    def apply(self, X: Any) -> Any:
-        """Return the index of the leaf that each row reaches."""
+    def apply(self, X: object) -> PerRow:
+        """Return the leaf that each row reaches, as an index into the arrays of `tree_`.
+
+        Parameters
+        ----------
+        X : array-like or table
+            As in `predict`.
+        """
         return self._output(X, outputs.leaves)
 
-    def decision_path(self, X: Any) -> Any:
-        """Return a SciPy sparse matrix that marks the nodes on each row's path."""
+    def decision_path(self, X: object) -> "csr_matrix":
+        """Return a SciPy sparse matrix that marks the nodes on each row's path.
+
+        Parameters
+        ----------
+        X : array-like or table
+            As in `predict`.
+        """
         from scipy.sparse import csr_matrix
 
         model = self._fitted()
@@ -82,13 +132,41 @@ class BaseTree(Estimator, Exports):
         return csr_matrix((np.ones(len(nodes), np.int64), nodes, starts), shape)
 
     def pruned(self, alpha: float | None = None, n_leaves: int | None = None) -> Self:
-        """Return a new model with the subtree for an alpha, or the largest within `n_leaves`."""
+        """Return a new estimator with another subtree of `pruning_path_`, without a new fit.
+
+        Parameters
+        ----------
+        alpha : float, optional
+            Take the subtree that is best at this alpha.
+        n_leaves : int, optional
+            Or take the largest with at most so many leaves.
+
+        Examples
+        --------
+        >>> from fastcart import CARTRegressor
+        >>> model = CARTRegressor(pruning=None).fit([[1], [2], [3]], [1, 2, 9])
+        >>> model.pruned(n_leaves=2).predict([[1], [2], [3]])
+        array([1.5, 1.5, 9. ])
+        """
         check_size(alpha, n_leaves)
         model = self._fitted().pruned(alpha, n_leaves)
         return self._with(ccp_alpha=model.alpha, _model=model)
 
-    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> PathResult:
-        """Grow a tree, and return the alphas at which it shrinks and the risk after each."""
+    def cost_complexity_pruning_path(
+        self, X: object, y: object, sample_weight: object = None
+    ) -> PathResult:
+        """Grow a tree, and return the alphas at which it shrinks and the risk after each.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+
+        Returns
+        -------
+        dict
+            ``ccp_alphas`` and ``impurities``, which are also its attributes.
+        """
         path = self._with(pruning=None, ccp_alpha=None).fit(X, y, sample_weight).pruning_path_
         return PathResult(path["alpha"].copy(), path["risk"].copy())
 
@@ -100,54 +178,89 @@ class BaseTree(Estimator, Exports):
         """Return the number of leaves."""
         return self.tree_.n_leaves
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the chosen tree to one file, which `fastcart.load` reads."""
+    def save(self, path: File) -> None:
+        """Write the chosen tree to one file, which `fastcart.load` reads.
+
+        Parameters
+        ----------
+        path : path or binary file
+            Where to write. See docs/model-format.md.
+        """
         storage.save(self, path)
 
     @property
     def tree_(self) -> Tree:
+        """Tree: The nodes as arrays, numbered depth by depth from the root at 0.
+
+        - ``children_left``, ``children_right``: a node's children; -1 at a leaf.
+        - ``feature``: the column that it splits; -2 at a leaf.
+        - ``threshold``: a row goes left if ``x <= threshold``. It is +inf for "is missing", NaN
+          for a set of categories, and -2 at a leaf.
+        - ``missing_go_to_left``: the side for a row that can answer neither the split nor any
+          surrogate.
+        - ``value``: ``(nodes, outputs, classes)`` probabilities, or ``(nodes, outputs, 1)``
+          predictions. For a model tree, the mean.
+        - ``impurity``, ``n_node_samples``, ``weighted_n_node_samples``: its impurity, rows and
+          weight.
+        - ``questions_at(node)``: its split and surrogates in full, with their category codes.
+        """
         return self._fitted().tree
 
     @property
     def pruning_path_(self) -> Records:
+        """structured ndarray: A row for each subtree, from the largest to the root.
+
+        The fields are ``alpha``, ``n_leaves``, ``risk``, ``validation_loss`` and
+        ``standard_error``. The last two are NaN without validation.
+        """
         return self._fitted().subtrees.path.copy()
 
     @property
     def ccp_alpha_(self) -> float:
+        """float: The alpha of the chosen subtree; 0 for a tree left as grown."""
         return self._fitted().alpha or 0.0
 
     @property
     def feature_importances_(self) -> Floats:
+        """ndarray: Each feature's fraction of the risk that the splits remove.
+
+        Surrogates earn their part. See docs/method.md#missing-values.
+        """
         return self._fitted().importances.copy()
 
     @property
     def n_features_in_(self) -> int:
+        """int: The number of features."""
         return len(self._fitted().schema)
 
     @property
     def n_outputs_(self) -> int:
+        """int: The number of columns in the target."""
         return self.tree_.n_outputs
 
     @property
     def max_features_(self) -> int:
+        """int: The number of features that `max_features` came to."""
         return count_drawn(self.max_features, self.n_features_in_)
 
     @property
     def is_categorical_(self) -> Array | None:
+        """ndarray or None: A mask of the features that are categories; None if there are none."""
         mask = np.array([feature.has_categories for feature in self._fitted().schema.features])
         return mask if mask.any() else None
 
     @property
     def feature_names_in_(self) -> Array:
+        """ndarray: The features' names. It exists only after a fit on named columns."""
         schema = self._fitted().schema
         if not schema.named:
             raise AttributeError("feature_names_in_ is set only by a fit on named columns.")
         return np.array([feature.name for feature in schema.features], object)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         return storage.to_state(self)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: State) -> None:
         storage.restore(self, state)
 
     def __copy__(self) -> Self:
@@ -156,7 +269,7 @@ class BaseTree(Estimator, Exports):
         other.__dict__.update(self.__dict__)
         return other
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
         other = copy.copy(self)
         for name, value in vars(self).items():
             setattr(
@@ -164,11 +277,11 @@ class BaseTree(Estimator, Exports):
             )
         return other
 
-    def _store(self, arguments: dict[str, Any]) -> None:
+    def _store(self, arguments: dict[str, object]) -> None:
         """Keep the arguments of ``__init__`` unchanged."""
         self.__dict__.update({name: x for name, x in arguments.items() if name != "self"})
 
-    def _settings(self, y: Any) -> Settings:
+    def _settings(self, y: object) -> Settings:
         return read_settings(self._library_parameters(), self._criteria)
 
     def _with(self, **attributes: object) -> Self:
@@ -177,7 +290,7 @@ class BaseTree(Estimator, Exports):
         vars(other).update(attributes)
         return other
 
-    def _output(self, X: object, output: outputs.Output) -> Any:
+    def _output(self, X: object, output: outputs.Output) -> PerRow:
         return outputs.compute(self._fitted(), output, X, type(self).__name__, self.n_jobs)
 
     def _scored(self, X: object, output: outputs.Output, **per_row: object) -> Sample[Array]:
@@ -190,7 +303,13 @@ class BaseRegressor(BaseTree):
 
     _estimator_type = "regressor"
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the coefficient of determination, R², averaged over outputs."""
+    def score(self, X: object, y: object, sample_weight: object = None) -> float:
+        """Return the coefficient of determination, R², averaged over outputs.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+        """
         sample = self._scored(X, Model.predict, y=y, sample_weight=sample_weight)
         return scores.r_squared(self._fitted(), sample)

@@ -1,15 +1,20 @@
 """The classification tree."""
 
-from os import PathLike
-from typing import Any
+from __future__ import annotations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._types import Array
+from .._types import Array, Ints
+from ..pruning.folds import CV
+from ..runtime.workfiles import Directory
 from . import outputs, scores
-from .base import BaseTree
+from .base import BaseTree, PerRow
+from .docstrings import documented
+from .parameters import ClassWeight, ColumnChoice, Directions, RandomState
 
 
+@documented
 class CARTClassifier(BaseTree):
     """A classification tree, grown large and then pruned by cost-complexity.
 
@@ -17,18 +22,32 @@ class CARTClassifier(BaseTree):
 
     Parameters
     ----------
-    pruning : {"auto", "cv", "holdout"} or None
-        How the subtree is chosen when `fit` gets no validation set. None keeps the full tree.
-    selection : {"min", "1se"}
-        The subtree of least validation loss, or the smallest within a standard error of it.
+    criterion : {"gini", "entropy", "log_loss"}
+        The impurity that splits reduce. The last two are the same.
+    class_weight : dict, list of dict, "balanced" or None
+        Weights by label, with a dict for each output. "balanced" gives every class the same
+        total. It weights validation rows too.
+    cost_matrix : array-like, DataFrame or None
+        Costs by ``[true, predicted]``. A DataFrame is read by its labels, and an array in the
+        order of `classes_`. The diagonal is zero, and each row has a positive cost.
     pruning_loss : {"auto", "impurity", "error"}
-        Prune by impurity and the Brier score, or by the cost of wrong predictions.
-    cost_matrix : array-like, optional
-        The cost of each ``[true, predicted]`` pair, in the order of ``classes_``.
-    category_penalty : float
-        What a split on a column with more than 12 levels pays for each, in node variances.
-    missing : {"learn", "surrogate"}
-        Learn a side for missing values at each split, or ask other columns.
+        With "impurity", subtrees follow impurity and the Brier score chooses. With "error", the
+        cost of wrong predictions does both. "auto" is "error" only with a `cost_matrix`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from fastcart import CARTClassifier
+    >>> loans = pd.DataFrame({"debt": range(0, 1000, 10), "home": ["rented", "owned"] * 50})
+    >>> loans["bad"] = (loans.debt >= 600) & (loans.home == "rented")
+    >>> model = CARTClassifier().fit(loans, "bad")
+    >>> model.get_n_leaves(), model.get_depth(), model.score(loans, "bad")
+    (3, 2, 1.0)
+    >>> applicant = pd.DataFrame({"debt": [800], "home": ["rented"]})
+    >>> model.predict(applicant)
+    array([ True])
+    >>> model.classes_, model.predict_proba(applicant)
+    (array([False,  True]), array([[0., 1.]]))
     """
 
     _estimator_type = "classifier"
@@ -45,47 +64,72 @@ class CARTClassifier(BaseTree):
         min_impurity_decrease: float = 0.0,
         max_leaf_nodes: int | None = None,
         max_features: int | float | str | None = None,
-        class_weight: Any = None,
-        monotonic_cst: Any = None,
-        cost_matrix: Any = None,
+        class_weight: ClassWeight = None,
+        monotonic_cst: Directions = None,
+        cost_matrix: ArrayLike | None = None,
         pruning_loss: str = "auto",
         pruning: str | None = "auto",
         ccp_alpha: float | None = None,
-        cv: Any = 10,
+        cv: CV = 10,
         selection: str = "min",
-        categorical_features: Any = "auto",
+        categorical_features: ColumnChoice = "auto",
         category_penalty: float = 2.0,
         missing: str = "learn",
         n_jobs: int | None = None,
-        random_state: Any = 0,
+        random_state: RandomState = 0,
         verbose: bool | None = None,
-        work_dir: str | PathLike[str] | None = None,
+        work_dir: Directory = None,
         memory_limit: int | None = None,
     ) -> None:
         self._store(locals())
 
-    def predict_proba(self, X: Any) -> Any:
-        """Return each row's class probabilities; with several outputs, a list of them."""
+    def predict_proba(self, X: object) -> PerRow:
+        """Return each row's class probabilities.
+
+        Parameters
+        ----------
+        X : array-like or table
+            As in `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The columns follow `classes_`. Several outputs give a list of such arrays.
+        """
         by_output = outputs.class_probabilities(self._fitted(), X, type(self).__name__, self.n_jobs)
         return _one_or_all(by_output)
 
-    def predict_log_proba(self, X: Any) -> Any:
-        """Return the logarithms of `predict_proba`."""
-        shares = self.predict_proba(X)
-        with np.errstate(divide="ignore"):
-            return list(map(np.log, shares)) if isinstance(shares, list) else np.log(shares)
+    def predict_log_proba(self, X: object) -> PerRow:
+        """Return the logarithms of `predict_proba`.
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of rows for which every output is predicted rightly."""
+        Parameters
+        ----------
+        X : array-like or table
+            As in `predict`.
+        """
+        found = self.predict_proba(X)
+        with np.errstate(divide="ignore"):
+            return list(map(np.log, found)) if isinstance(found, list) else np.log(found)
+
+    def score(self, X: object, y: object, sample_weight: object = None) -> float:
+        """Return the accuracy: the fraction of rows for which every output is predicted rightly.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+        """
         sample = self._scored(X, outputs.leaves, y=y, sample_weight=sample_weight)
         return scores.accuracy(self._fitted(), sample)
 
     @property
-    def classes_(self) -> Any:
+    def classes_(self) -> Array | list[Array]:
+        """ndarray or list of ndarray: The sorted labels; with several outputs, those of each."""
         return _one_or_all(list(self._classes))
 
     @property
-    def n_classes_(self) -> Any:
+    def n_classes_(self) -> int | Ints:
+        """int or ndarray: The number of classes; with several outputs, that of each."""
         counts = np.array(list(map(len, self._classes)))
         return counts if len(counts) > 1 else int(counts[0])
 
@@ -94,5 +138,5 @@ class CARTClassifier(BaseTree):
         return self._fitted().classes or ()
 
 
-def _one_or_all(by_output: list[Any]) -> Any:
+def _one_or_all(by_output: list[Array]) -> Array | list[Array]:
     return by_output if len(by_output) > 1 else by_output[0]

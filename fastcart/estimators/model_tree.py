@@ -1,15 +1,20 @@
 """The regression tree with a linear model in each leaf."""
 
+from __future__ import annotations
+
 from dataclasses import replace
-from os import PathLike
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._types import Floats
 from ..fitting.settings import Settings, read_settings
+from ..pruning.folds import CV
+from ..runtime.workfiles import Directory
 from ..tree.leaves import LinearLeaves
 from .base import BaseRegressor
+from .docstrings import documented
+from .parameters import ColumnChoice, RandomState
 from .protocol import warn_column_vector
 
 
@@ -20,21 +25,35 @@ class LeafModel(NamedTuple):
     coefficients: Floats
 
 
+@documented
 class ModelTreeRegressor(BaseRegressor):
     """A tree with a linear model in each leaf, whose splits minimise those models' error.
 
     Parameters
     ----------
-    leaf_features, split_features : names, indices or a mask, optional
-        The columns for the equations (by default the numeric ones) and for splits (all).
+    leaf_features : array-like or None
+        Names, indices or a mask of the columns in the equations. None is all that hold finite
+        numbers.
+    split_features : array-like or None
+        Likewise for splits. None is all columns.
     ridge : float
-        How strongly each node's model is drawn to its parent's. 0 gives least squares.
+        How strongly each equation is drawn to its parent's, in rows. 0 is ordinary least
+        squares. See docs/method.md#model-trees.
     extrapolate : bool
-        By default a leaf keeps its inputs and its prediction near what it saw in training.
-    min_samples_leaf : int or float, optional
-        By default, two more than the number of leaf features.
+        If false, each feature and the prediction are held within the leaf's training range,
+        widened by a tenth on each side.
+    min_samples_leaf : int, float or None
+        The fewest rows in a leaf. A float is a fraction of all rows, and None is the number of
+        leaf features plus two.
 
-    See `CARTClassifier` for the other parameters.
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastcart import ModelTreeRegressor
+    >>> x = np.linspace(-1, 1, 200)
+    >>> model = ModelTreeRegressor(ridge=0, max_depth=1).fit(x[:, None], 3 * abs(x))
+    >>> {leaf: fit.coefficients.round(2) for leaf, fit in model.leaf_models_.items()}
+    {1: array([-3.]), 2: array([3.])}
     """
 
     _multi_output = False
@@ -42,8 +61,8 @@ class ModelTreeRegressor(BaseRegressor):
     def __init__(
         self,
         *,
-        leaf_features: Any = None,
-        split_features: Any = None,
+        leaf_features: ColumnChoice = None,
+        split_features: ColumnChoice = None,
         ridge: float = 50.0,
         extrapolate: bool = False,
         max_depth: int | None = None,
@@ -55,22 +74,25 @@ class ModelTreeRegressor(BaseRegressor):
         max_features: int | float | str | None = None,
         pruning: str | None = "auto",
         ccp_alpha: float | None = None,
-        cv: Any = 10,
+        cv: CV = 10,
         selection: str = "min",
-        categorical_features: Any = "auto",
+        categorical_features: ColumnChoice = "auto",
         category_penalty: float = 2.0,
         missing: str = "learn",
         n_jobs: int | None = None,
-        random_state: Any = 0,
+        random_state: RandomState = 0,
         verbose: bool | None = None,
-        work_dir: str | PathLike[str] | None = None,
+        work_dir: Directory = None,
         memory_limit: int | None = None,
     ) -> None:
         self._store(locals())
 
     @property
     def leaf_models_(self) -> dict[int, LeafModel]:
-        """The equation of each leaf, by the index that `apply` gives."""
+        """dict: Each leaf's equation, by the index that `apply` gives.
+
+        It has an ``intercept`` and ``coefficients``, one for each feature, in the data's units.
+        """
         tree = self.tree_
         assert isinstance(tree.leaves, LinearLeaves)
         leaves = np.flatnonzero(~tree.is_split)
@@ -80,7 +102,7 @@ class ModelTreeRegressor(BaseRegressor):
         equations = map(LeafModel, linear.intercept.tolist(), coefficients)
         return dict(zip(leaves.tolist(), equations, strict=True))
 
-    def _settings(self, y: Any) -> Settings:
+    def _settings(self, y: object) -> Settings:
         if getattr(y, "shape", ())[1:] == (1,):
             warn_column_vector()
         parameters = self._library_parameters()

@@ -1,0 +1,69 @@
+"""The parameters that several estimators take: their types, and their entries in ``help()``."""
+
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+#: Some columns, as names, indices or a mask.
+ColumnChoice: TypeAlias = ArrayLike | None
+Directions: TypeAlias = ArrayLike | Mapping[str, int] | None
+ClassWeight: TypeAlias = str | Mapping[object, float] | Iterable[Mapping[object, float]] | None
+# The quotes put off the import of numpy.random until a fit needs it.
+RandomState: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
+
+#: An estimator's own docstring adds to these entries, and may replace one.
+SHARED = """
+Parameters
+----------
+max_depth : int or None
+    The most splits on any path.
+min_samples_split : int or float
+    The fewest rows in a node that splits. A float is a fraction of all rows.
+min_samples_leaf : int or float
+    The fewest rows in a leaf. A float is a fraction of all rows.
+min_weight_fraction_leaf : float
+    The least fraction of the total weight in a leaf.
+min_impurity_decrease : float
+    The least fall in impurity, times the node's fraction of the weight, that a split must bring.
+max_leaf_nodes : int or None
+    Keep this many leaves, taking the splits best first.
+max_features : int, float, {"sqrt", "log2"} or None
+    How many random features each node searches: a count, a fraction, or that function of
+    their number. A node that none of them can split draws twice as many.
+monotonic_cst : array-like, dict or None
+    For each feature, or by name: 1 or -1 if the prediction must rise or fall with it, else 0.
+    A classifier constrains the probability of its second class.
+pruning : {"auto", "cv", "holdout"} or None
+    How the subtree is chosen if `fit` gets no validation set: by cross-validation, or on one
+    row in five. None keeps the tree as grown. "auto" is "holdout" from 10,000 rows if `cv` is
+    a number, and otherwise "cv".
+ccp_alpha : float or None
+    Prune at this alpha, with no search.
+cv : int, splitter or iterable
+    A number of folds (stratified for classes), a scikit-learn splitter, or ``(train, test)``
+    pairs of row indices.
+selection : {"min", "1se"}
+    The subtree of least validation loss, the smaller on a tie; or the smallest within one
+    standard error of that.
+categorical_features : "auto" or array-like
+    Names, indices or a mask of number columns to treat as categories. Text, boolean and
+    category columns always are.
+category_penalty : float
+    What a split on a column with more than 12 categories pays for each, in node variances.
+    0 turns it off. See docs/method.md#categories.
+missing : {"learn", "surrogate"}
+    Learn a side for missing values at each split, or ask other columns in their place.
+n_jobs : int or None
+    Threads. None and -1 are all the cores that this process may use, and -2 is all but one.
+random_state : int, NumPy generator or None
+    Seeds the folds and `max_features`. None draws from NumPy's global generator.
+verbose : bool or None
+    Show progress on long fits. None does so at a terminal or in a notebook.
+work_dir : path or None
+    Where data that does not fit in memory goes. None is the system's temporary directory.
+memory_limit : int or None
+    The bytes that a fit may use before its columns go to disk. None is what this process has
+    free. See docs/large-data.md.
+"""

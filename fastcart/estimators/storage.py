@@ -7,11 +7,12 @@ from typing import TypeVar
 import numpy as np
 
 from ..model.checks import refusing_malformed, require
+from ..model.codec import can_encode
 from ..model.container import (
     VERSION,
     File,
     State,
-    can_write,
+    check_file,
     check_version,
     read_state,
     write_state,
@@ -26,9 +27,10 @@ E = TypeVar("E", bound=Estimator)
 def save(estimator: Estimator, file: File) -> None:
     """Write a fitted estimator to a file. A subclass is saved as the class that it extends."""
     model = estimator._fitted()
+    check_file(file)
     kind = library_class(type(estimator))
     for labels in model.classes or ():
-        if not can_write(labels):
+        if not can_encode(labels):
             raise TypeError(
                 f"Class labels such as {labels[0]!r} cannot be saved. Fit with labels that are "
                 "text, numbers, booleans, times or intervals, or use pickle."
@@ -40,7 +42,7 @@ def save(estimator: Estimator, file: File) -> None:
         del parameters["cv"]
     state = {
         "estimator": kind.__name__,
-        "parameters": {name: value for name, value in parameters.items() if can_write(value)},
+        "parameters": {name: value for name, value in parameters.items() if can_encode(value)},
         "model": model_state(model),
     }
     write_state(state, file)
@@ -48,6 +50,7 @@ def save(estimator: Estimator, file: File) -> None:
 
 def load(file: File, kinds: Iterable[type[E]]) -> E:
     """Return the estimator that `save` wrote, which must be of one of the given classes."""
+    check_file(file)
     name = repr(os.fspath(file)) if isinstance(file, str | os.PathLike) else "the file"
     with refusing_malformed(f"Cannot load {name}"):
         state = read_state(file)

@@ -57,7 +57,14 @@ def refusing_malformed(lead: str) -> Iterator[None]:
     """Turn whatever a malformed state raises while it is taken apart into one clear error."""
     try:
         yield
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as e:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as e:
         is_ours = type(e) is ValueError
         reason = e if is_ours else f"it is malformed ({type(e).__name__}: {str(e)[:200]})"
         raise ValueError(f"{lead}: {reason}.") from e
@@ -135,6 +142,7 @@ def _check_shape(tree: Tree) -> None:
     require(tree.splits <= 2 * np.arange(n_splits), "its nodes form a cycle")
     _check_starts(tree.question_start, len(tree.questions.feature), "question_start")
     require(np.diff(tree.question_start) > 0, "a split has no question")
+    require(~tree.questions.flipped[tree.question_start[:-1]], "a split's own question is flipped")
     require(tree.n_node_samples >= 0, "a node has a negative count of rows")
     require(tree.weighted_n_node_samples >= 0, "a node has a negative weight")
 

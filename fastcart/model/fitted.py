@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -101,6 +100,6 @@ class Model:
             )
         return replace(self, tree=sequence.subtree(row), sequence=sequence, alpha=alpha)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """Leave the cached kernels behind when a model is sent to another process."""
         return Model, tuple(getattr(self, name) for name in self.__dataclass_fields__)

@@ -26,8 +26,9 @@ def upgraded(state: State) -> State:
     parameters, model = state["parameters"], state["model"]
     arrays = _renamed(model["arrays"])
     if _is_constrained(parameters.get("monotonic_cst")):
-        # Only the clipped values were saved, and nothing says which of them were moved.
-        arrays["tree.observed"] = np.full(arrays["leaves.value"].shape, np.nan)
+        # Only the clipped values were saved, and any but the root's may have been moved.
+        arrays["tree.observed"] = np.array(arrays["leaves.value"])
+        arrays["tree.observed"][1:] = np.nan
     criterion = "squared_error" if model["classes"] is None else "gini"
     added = {
         "criterion": parameters.get("criterion", criterion),

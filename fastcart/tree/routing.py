@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels.tree import passes
 from .._kernels.tree.predict import Walker
-from .._types import Array, Floats, Ints
+from .._types import Array, Bools, Floats, Ints
 from ..data.table import Table
 from ..runtime.threads import Threads, spans
 from .cells import table_cells
@@ -44,6 +44,15 @@ class Router:
             self.tree.parent, np.ascontiguousarray(leaves, np.int64), starts
         )
 
+    def ask(self, table: Table, nodes: Ints) -> tuple[Bools, Ints]:
+        """Put every row of a table in memory to each of some split nodes.
+
+        Return two ``(nodes, rows)`` arrays: whether the row goes right, and how many of the
+        split's questions it could not answer before that was decided.
+        """
+        cells = table_cells(table, self.tree.used_features)
+        return self._walker.ask(cells, table.n_rows, self.tree.children_left[nodes] // 2)
+
     def predict(self, table: Table, n_threads: int = 1) -> Floats:
         """Return what each row's leaf predicts for it, as ``(rows, outputs, values)``."""
         return _joined(
@@ -58,33 +67,31 @@ class Router:
         return np.repeat(np.arange(1, self.tree.max_depth + 2), np.diff(self.tree.depth_start))
 
     def _walk(self, table: Table, n_threads: int, per_node: Array | None) -> Array:
-        write_leaves = self._leaf_writer(table)
+        find_leaves = self._leaf_finder(table)
         if table.n_rows <= BATCH_ROWS:
-            leaves = np.empty(table.n_rows, np.int64)
-            write_leaves(0, leaves)
+            leaves = find_leaves(0, table.n_rows)
             return leaves if per_node is None else per_node.take(leaves, axis=0)
         like = np.empty(0, np.int64) if per_node is None else per_node
         result = np.empty((table.n_rows, *like.shape[1:]), like.dtype)
 
         def walk(_: int, rows: slice) -> None:
-            leaves = result[rows] if per_node is None else np.empty(len(result[rows]), np.int64)
-            write_leaves(rows.start, leaves)
-            if per_node is not None:  # "clip" spares a buffered copy
+            leaves = find_leaves(rows.start, len(result[rows]))
+            if per_node is None:
+                result[rows] = leaves
+            else:  # "clip" spares a buffered copy.
                 per_node.take(leaves, axis=0, out=result[rows], mode="clip")
 
         with Threads(n_threads) as threads:
             threads.map(walk, spans(table.n_rows, BATCH_ROWS))
         return result
 
-    def _leaf_writer(self, table: Table) -> Callable[[int, Ints], None]:
-        """Return a function that fills an array with the leaves of the rows from a given one."""
+    def _leaf_finder(self, table: Table) -> Callable[[int, int], Ints]:
+        """Return a function from a first row and a number of rows to their leaves."""
         if not hasattr(table, "csr"):
             return partial(self._walker.apply, table_cells(table, self.tree.used_features))
         csr = table.csr
         features, starts = csr.indices.astype(np.int32, copy=False), csr.indptr.astype(np.int64)
-        return lambda first, leaves: self._walker.apply_sparse(
-            csr.data, features, starts[first:], csr.shape[1], leaves
-        )
+        return partial(self._walker.apply_sparse, csr.data, features, starts, csr.shape[1])
 
 
 def _joined(parts: list[Array]) -> Array:

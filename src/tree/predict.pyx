@@ -25,6 +25,10 @@ cdef struct PackedNode:
     int32_t feature
     int32_t left
 
+cdef struct Decision:
+    bint goes_right
+    int32_t n_unanswered
+
 # The value of a row's feature is at origins[feature] + row * stride.
 cdef struct Layout:
     const char** origins
@@ -58,7 +62,7 @@ cdef class Cells:
     def of_matrix(cnp.ndarray matrix):
         """Return the cells of a matrix with any strides."""
         cdef Cells cells = Cells(matrix, matrix.shape[1])
-        cells.is_double = matrix.itemsize == sizeof(double)
+        cells.is_double = cnp.PyArray_ITEMSIZE(matrix) == sizeof(double)
         if cells.is_double:
             lay_out_matrix[double](&cells.layout, matrix)
         else:
@@ -72,7 +76,7 @@ cdef class Cells:
         cdef cnp.ndarray column
         cdef Py_ssize_t feature
         for feature, column in columns.items():
-            cells.is_double = column.itemsize == sizeof(double)
+            cells.is_double = cnp.PyArray_ITEMSIZE(column) == sizeof(double)
             if cells.is_double:
                 lay_out_column[double](&cells.layout, feature, column)
             else:
@@ -138,15 +142,17 @@ cdef class Walker:
     def __dealloc__(self):
         PyMem_Free(self.nodes)
 
-    def apply(self, Cells cells, Py_ssize_t start, int64_t[::1] leaves):
-        """Write the leaves of the rows from `start` on."""
-        if not leaves.shape[0]:
-            return
+    def apply(self, Cells cells, cnp.npy_intp start, cnp.npy_intp n_rows):
+        """Return the leaves of so many rows from `start` on."""
+        # A memoryview of the result would add a tenth to the time that predicting one row takes.
+        cdef cnp.ndarray result = cnp.PyArray_EMPTY(1, &n_rows, cnp.NPY_INT64, False)
+        cdef int64_t* leaves = <int64_t*>cnp.PyArray_DATA(result)
         with nogil:
             if cells.is_double:
-                descend(self, cells.layout, start, leaves.shape[0], &leaves[0], <double*>NULL)
+                descend(self, cells.layout, start, n_rows, leaves, <double*>NULL)
             else:
-                descend(self, cells.layout, start, leaves.shape[0], &leaves[0], <float*>NULL)
+                descend(self, cells.layout, start, n_rows, leaves, <float*>NULL)
+        return result
 
     def apply_sparse(
         self,
@@ -154,44 +160,72 @@ cdef class Walker:
         const int32_t[::1] features,
         const int64_t[::1] starts,
         Py_ssize_t n_features,
-        int64_t[::1] leaves,
+        Py_ssize_t start,
+        Py_ssize_t n_rows,
     ):
-        """Write the leaves of compressed rows; row i has the cells starts[i]:starts[i + 1]."""
-        dense = np.zeros((1, n_features))
+        """Do the same for compressed rows, where row i has the cells starts[i]:starts[i + 1]."""
+        dense, result = np.zeros((1, n_features)), np.empty(n_rows, np.int64)
         cdef double[::1] row = dense[0]
+        cdef int64_t[::1] leaves = result
         cdef Cells cells = Cells.of_matrix(dense)
         cdef Py_ssize_t i, k
         with nogil:
-            for i in range(leaves.shape[0]):
+            for i in range(start, start + n_rows):
                 for k in range(starts[i], starts[i + 1]):
                     row[features[k]] = values[k]
-                descend(self, cells.layout, 0, 1, &leaves[i], <double*>NULL)
+                descend(self, cells.layout, 0, 1, &leaves[i - start], <double*>NULL)
                 for k in range(starts[i], starts[i + 1]):
                     row[features[k]] = 0
+        return result
+
+    def ask(self, Cells cells, Py_ssize_t n_rows, const int64_t[::1] splits):
+        """Return, by split and row, whether the row goes right, and the questions it passes."""
+        sides = np.empty((splits.shape[0], n_rows), bool)
+        counts = np.empty((splits.shape[0], n_rows), np.int32)
+        cdef uint8_t[:, ::1] goes_right = sides.view(np.uint8)
+        cdef int32_t[:, ::1] n_unanswered = counts
+        cdef Decision decision
+        cdef Py_ssize_t i, row
+        with nogil:
+            for i in range(splits.shape[0]):
+                for row in range(n_rows):
+                    if cells.is_double:
+                        decision = decide(self, splits[i], &cells.layout, row, <double*>NULL)
+                    else:
+                        decision = decide(self, splits[i], &cells.layout, row, <float*>NULL)
+                    goes_right[i, row] = decision.goes_right
+                    n_unanswered[i, row] = decision.n_unanswered
+        return sides, counts
 
 
-cdef int ask(
-    Walker walker, Py_ssize_t node, Layout layout, Py_ssize_t row, const floating* kind
+cdef inline Decision decide(
+    Walker walker, Py_ssize_t split, const Layout* layout, Py_ssize_t row, const floating* kind
 ) noexcept nogil:
-    """Return 1 if the row goes right, by the first of the node's questions that it can answer."""
-    if walker.nodes[node].left == node:
-        return 0
-    cdef Py_ssize_t split = walker.nodes[node].left >> 1
-    cdef Py_ssize_t question, first
+    """Ask a split's questions in turn, until the row can answer one."""
+    cdef Py_ssize_t first = walker.question_start[split], end = walker.question_start[split + 1]
+    cdef Py_ssize_t question, listed
     cdef Answer side
-    for question in range(walker.question_start[split], walker.question_start[split + 1]):
-        first = walker.category_start[question]
+    for question in range(first, end):
+        listed = walker.category_start[question]
         side = answer(
-            cell(&layout, row, walker.feature[question], kind),
+            cell(layout, row, walker.feature[question], kind),
             walker.threshold[question],
             walker.flipped[question],
-            &walker.category_code[first],
-            &walker.category_left[first],
-            walker.category_start[question + 1] - first,
+            &walker.category_code[listed],
+            &walker.category_left[listed],
+            walker.category_start[question + 1] - listed,
         )
         if side != NO_ANSWER:
-            return side
-    return not walker.missing_left[split]
+            return Decision(side, question - first)
+    return Decision(not walker.missing_left[split], end - first)
+
+
+cdef int goes_right_at(
+    Walker walker, Py_ssize_t node, Layout layout, Py_ssize_t row, const floating* kind
+) noexcept nogil:
+    """Return 1 if the row goes right at a node. At a leaf, it stays by going left."""
+    cdef Py_ssize_t left = walker.nodes[node].left
+    return left != node and decide(walker, left >> 1, &layout, row, kind).goes_right
 
 
 cdef inline const char* fetch_ahead(Layout layout, Py_ssize_t row) noexcept nogil:
@@ -235,7 +269,7 @@ cdef inline void descend(
                 # A split's own threshold is never flipped, so this comparison settles most rows.
                 right = value > at.threshold
                 if isunordered(value, at.threshold):
-                    right = ask(walker, nodes[i], layout, first + rows[i], kind)
+                    right = goes_right_at(walker, nodes[i], layout, first + rows[i], kind)
                 nodes[i] = at.left + right
             layout.ahead = fetch_ahead(layout, first + min(started + 2 * POOL, n))
         row, size = size, 0

@@ -3,8 +3,11 @@
 import datetime as dt
 import warnings
 import zlib
+from decimal import Decimal
+from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -21,6 +24,24 @@ VARIANTS += ["(A|B)*", "a", "new", "  "]
 CLASSES = np.array(["o'no \\", "$好$ <b>", '_"q"'])
 GRADES = ["low", "Mid", "high", "top"]
 EPOCH = np.datetime64("2021-03-28", "us")
+
+DAYS = pd.to_datetime(["2021-01-01", "2021-07-01"])
+#: Pairs of classes, in ascending order, that are not text, numbers or booleans.
+ODD_CLASSES = {
+    "intervals": pd.cut(pd.Series([1.0, 9.0]), 2),
+    "whole intervals": pd.cut(pd.Series([1, 9]), [0, 5, 10], right=False),
+    "intervals of times": pd.cut(pd.Series(DAYS.tz_localize("Europe/Paris")), 2),
+    "periods": pd.Series(DAYS.to_period("Q")),
+    "timestamps": np.array([*DAYS + pd.Timedelta(1, "ns")]),
+    "datetime64": DAYS.to_numpy("M8[ns]"),
+    "dates": DAYS.date,
+    "timedeltas": np.array([dt.timedelta(-1, 5), dt.timedelta(2)]),
+    "pandas timedeltas": np.array([pd.Timedelta(1, "ns"), pd.Timedelta(2, "D")]),
+    "decimals": np.array([Decimal("1.10"), Decimal("2E+30")]),
+    "fractions": np.array([Fraction(1, 3), Fraction(2)]),
+    "uuids": np.array([UUID(int=1), UUID(int=2)]),
+    "tuples": pd.Series([(1, "a"), (2, "b")]),
+}
 
 
 class Case(NamedTuple):

@@ -22,10 +22,10 @@ def _channels(colour: str) -> list[int]:
     return list(bytes.fromhex(colour[1:]))
 
 
-def blend(first: str, second: str, share: float) -> str:
-    """Return the colour that is a share of the way from the first to the second."""
+def blend(first: str, second: str, fraction: float) -> str:
+    """Return the colour that is a fraction of the way from the first to the second."""
     pairs = zip(_channels(first), _channels(second), strict=True)
-    return "#" + bytes(round(a + (b - a) * share) for a, b in pairs).hex()
+    return "#" + bytes(round(a + (b - a) * fraction) for a, b in pairs).hex()
 
 
 def tint(colour: str) -> str:
@@ -66,13 +66,15 @@ class Colours:
         return blend(SCALE[stop], SCALE[stop + 1], place - stop)
 
     def bar(self, node: int) -> list[tuple[float, str]]:
-        """Return the shares and colours of a node's bar: its classes, or its place on the scale."""
+        """Return a node's bar as lengths and colours: its classes, or its place on the scale."""
         if not self.legend:
             length = 0.04 + 0.96 * self._place(node)
             return [(length, self.of(node)), (1 - length, TRACK)]
-        shares = self._value[node]
-        parts = [(float(shares[k]), colour) for k, colour in self._of_class.items() if shares[k]]
-        rest = 1 - sum(share for share, _ in parts)
+        # A bar beside a count shows what was counted, where the model still knows that.
+        observed = self._model.tree.observed[node, self._output]
+        lengths = self._value[node] if np.isnan(observed).any() else observed
+        parts = [(float(lengths[k]), colour) for k, colour in self._of_class.items() if lengths[k]]
+        rest = 1 - sum(length for length, _ in parts)
         return parts + [(rest, OTHER)] * (rest > 1e-9)
 
     def _place(self, node: int) -> float:

@@ -2,20 +2,24 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from .._types import Bools, Floats
 from ..data.schema import Feature, Label, fold
 from ..model.fitted import Model
 from ..tree.questions import Question
 
 
-class Cut(NamedTuple):
-    """The threshold that `predict` uses, and the training values on either side of it."""
+class Bound(NamedTuple):
+    """One end of a condition's interval. Times count microseconds.
+
+    Attributes
+    ----------
+    threshold : float
+        The threshold that `predict` uses.
+    below, above : float
+        The nearest training values on either side of it.
+    """
 
     threshold: float
     below: float
@@ -24,18 +28,39 @@ class Cut(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Condition:
-    """A requirement on one column, in the column's encoded values.
+    """A requirement on one column, with nothing rounded. Rules share these, so never change one.
 
-    A value of an orderable column meets it if ``low < value <= high``. A level of a nominal
-    column meets it if ``accepted`` and fails it if ``rejected``. Any other row gives no answer,
-    and meets it if ``missing`` is set and the row meets every condition in ``fallback``, which
-    is how surrogates appear. Conditions are shared between rules and never changed.
+    Attributes
+    ----------
+    column : int
+        The column's position.
+    feature : Feature
+        Its ``name``, ``kind`` and ``categories``. A category's code is its position among those.
+    low, high : Bound or None
+        A value that has an order meets the condition if ``low.threshold < x <= high.threshold``.
+    accepted, rejected : frozenset of int
+        The codes of the unordered categories that meet the condition, and of those that fail it.
+    labels : list
+        The known categories that meet the condition outright.
+    missing : bool
+        Any other row gives no answer. It meets the condition if this is true and the row meets
+        every condition in `fallback`.
+    fallback : tuple of Condition
+        The surrogates.
+
+    Examples
+    --------
+    >>> from fastcart import CARTClassifier
+    >>> model = CARTClassifier(pruning=None).fit([[1.0], [2.0], [2.0]], ["no", "yes", "yes"])
+    >>> (condition,) = model.to_rules()[0].conditions
+    >>> condition.feature.name, condition.low, condition.high.threshold, condition.missing
+    ('x0', None, 1.5, False)
     """
 
     column: int
     feature: Feature
-    low: Cut | None = None
-    high: Cut | None = None
+    low: Bound | None = None
+    high: Bound | None = None
     accepted: frozenset[int] = frozenset()
     rejected: frozenset[int] = frozenset()
     missing: bool = False
@@ -44,51 +69,31 @@ class Condition:
     @property
     def is_empty(self) -> bool:
         """Whether no value lies between ``low`` and ``high``."""
-        ceiling = self.high.threshold if self.high else math.inf
-        return self.low is not None and self.low.threshold >= ceiling
+        low, high = self._interval
+        return self.low is not None and low >= high
+
+    @property
+    def _interval(self) -> tuple[float, float]:
+        low, high = self.low, self.high
+        return low.threshold if low else -math.inf, high.threshold if high else math.inf
 
     @property
     def labels(self) -> list[Label]:
         """The known labels of a categorical column that meet the condition outright."""
-        met, failed = self.level_codes()
-        levels = enumerate(self.feature.categories)
+        met, failed = self.codes()
+        categories = enumerate(self.feature.categories)
         if self.missing and not self.fallback:
-            return [label for code, label in levels if code not in failed]
-        return [label for code, label in levels if code in met]
+            return [label for code, label in categories if code not in failed]
+        return [label for code, label in categories if code in met]
 
-    def level_codes(self) -> tuple[frozenset[int], frozenset[int]]:
-        """Return the levels of a nominal or ordered column that meet it, and those that fail."""
+    def codes(self) -> tuple[frozenset[int], frozenset[int]]:
+        """Return the codes of the categories that meet the condition, and of those that fail it."""
         if self.feature.is_nominal:
             return self.accepted, self.rejected
-        codes = np.arange(len(self.feature.categories))
-        met = self.answer(codes.astype(float))[1]
-        return frozenset(codes[met].tolist()), frozenset(codes[~met].tolist())
-
-    def is_answered_by(self, value: float) -> bool:
-        """Return whether one value gives an answer."""
-        if self.feature.is_nominal:
-            return value in self.accepted or value in self.rejected
-        return not math.isnan(value)
-
-    def answer(self, values: Floats) -> tuple[Bools, Bools]:
-        """Return which float64 values give an answer, and which of them meet the condition."""
-        if self.feature.is_nominal:
-            met = np.isin(values, list(self.accepted))
-            return met | np.isin(values, list(self.rejected)), met
-        met = answered = ~np.isnan(values)
-        if self.low:
-            met = met & (values > self.low.threshold)
-        if self.high:
-            met = met & (values <= self.high.threshold)
-        return answered, met
-
-    def holds(self, read: Callable[[int], Floats]) -> Bools:
-        """Return which rows meet the condition, given a function that reads their columns."""
-        answered, met = self.answer(read(self.column).astype(float, copy=False))
-        otherwise = ~answered & self.missing
-        for surrogate in self.fallback:
-            otherwise &= surrogate.holds(read)
-        return met | otherwise
+        low, high = self._interval
+        codes = frozenset(range(len(self.feature.categories)))
+        met = frozenset(code for code in codes if low < code <= high)
+        return met, codes - met
 
     def chain(self) -> list["Condition"]:
         """Return a branch's own condition and its surrogates, in the order that they are asked."""
@@ -100,7 +105,7 @@ class Condition:
     def merged(self, later: "Condition") -> "Condition | None":
         """Return the condition that equals this and a later one on the same column together.
 
-        Sets of levels with surrogates have none, because each leaves different levels to them.
+        Sets of categories with surrogates have none, since each passes different ones on.
         """
         missing = self.missing and later.missing
         both = Condition(self.column, self.feature, missing=missing)
@@ -136,20 +141,22 @@ def branch(model: Model, node: int) -> Condition:
 
 def _side(question: Question, feature: Feature, is_left: bool) -> Condition:
     condition = Condition(question.feature, feature)
-    cut = Cut(question.threshold, question.below, question.above)
+    bound = Bound(question.threshold, question.below, question.above)
     if feature.is_nominal:
         left = frozenset(question.left_codes.tolist())
         right = frozenset(question.right_codes.tolist())
+        if bound.threshold == math.inf:  # The question is only whether there is a value.
+            left = frozenset(range(len(feature.categories)))
         condition.accepted, condition.rejected = (left, right) if is_left else (right, left)
     elif is_left == question.flipped:
-        condition.low = cut
-    elif cut.threshold < math.inf:
-        condition.high = cut
+        condition.low = bound
+    elif bound.threshold < math.inf:
+        condition.high = bound
     return condition
 
 
 def loose_labels(feature: Feature) -> dict[int, str]:
-    """Return, by code, the folded form of each level that also matches in another case."""
+    """Return, by code, the folded form of each category that also matches in another case."""
     folded = {
         code: fold(text) for code, text in enumerate(feature.categories) if isinstance(text, str)
     }

@@ -1,47 +1,54 @@
 """The tree in Graphviz's DOT language."""
 
-import numpy as np
+import textwrap
 
 from ..model.fitted import Model
 from .colours import Colours, tint
-from .outcomes import Outcomes
-from .outline import Depth, leaf_counts, main_branches, omission, walk
-from .values import name_text
+from .outline import Depth, Outline, main_branches
 from .wording import condition_text
 
 AUTO_TIPS = 32
+#: Longer lines wrap, since Graphviz can neither read a very long string nor lay out a wide label.
+LINE_WIDTH = 120
+#: It cannot lay out a label that is taller than about this, either.
+MAX_LINES = 3000
 #: Graphviz reads entities such as ``&lt;`` even in plain labels.
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
 def to_dot(model: Model, max_depth: Depth, exact: bool) -> str:
     """Return a directed graph whose nodes are numbered as in the tree."""
-    tree, outcomes = model.tree, Outcomes(model, exact)
-    opened = main_branches(tree, max_depth, AUTO_TIPS)
-    colours = Colours(model, tree.nodes_under(opened[tree.splits]))
-    counts = leaf_counts(tree)
-    widths = np.round(1 + 7 * tree.weighted_n_node_samples / tree.weighted_n_node_samples[0], 1)
-    title = ", ".join(map(name_text, model.target_names))
-    caption = "\n".join(filter(None, [title, omission(tree, opened), *outcomes.notes()]))
+    outline = Outline(model, main_branches(model.tree, max_depth, AUTO_TIPS), exact)
+    colours = Colours(model, outline.nodes)
+    caption = _quoted(outline.title, *outline.notes())
     lines = [
         "digraph tree {",
-        f"  graph [fontname=Helvetica, ordering=out, labelloc=t, label={_quoted(caption)}];",
+        f"  graph [fontname=Helvetica, ordering=out, labelloc=t, label={caption}];",
         '  node [fontname=Helvetica, shape=box, style="rounded,filled"];',
         '  edge [fontname=Helvetica, arrowhead=none, color="#b8bec6"];',
     ]
-    for node, _, condition, _ in walk(model, opened):
-        label, style = outcomes.text(node), f'fillcolor="{tint(colours.of(node))}"'
-        if tree.is_split[node] and not opened[node]:
-            label += f"\n… {counts[node]:,} leaves"
+    for node, _, condition, _ in outline:
+        words, style = [outline.outcomes.text(node)], f'fillcolor="{tint(colours.of(node))}"'
+        if outline.is_cut_off(node):
+            words.append(outline.size_text(node))
             style += ', style="rounded,filled,dashed"'
-        lines.append(f"  {node} [label={_quoted(label)}, {style}];")
+        lines.append(f"  {node} [label={_quoted(*words)}, {style}];")
         if condition is not None:
-            label = _quoted(condition_text(condition, exact))
-            lines.append(
-                f"  {tree.parent[node]} -> {node} [label={label}, penwidth={widths[node]}];"
-            )
+            parent, label = model.tree.parent[node], _quoted(condition_text(condition, exact))
+            width = 1 + 7 * outline.outcomes.weight_fraction(node)
+            lines.append(f"  {parent} -> {node} [label={label}, penwidth={width:.1f}];")
     return "\n".join([*lines, "}"])
 
 
-def _quoted(text: str) -> str:
-    return f'"{text.translate(_ESCAPES)}"'
+def _quoted(*paragraphs: str) -> str:
+    """Return a label as a sum of short strings, one for each of its lines."""
+    lines: list[str] = []
+    for text in paragraphs:
+        is_short = len(text) <= LINE_WIDTH
+        lines += [text] if is_short else textwrap.wrap(text, LINE_WIDTH, break_on_hyphens=False)
+    if len(lines) > MAX_LINES:
+        raise ValueError(
+            f"A label would take {len(lines):,} lines, more than Graphviz can lay out. Leave out "
+            "exact=True, or use to_text() or to_rules()."
+        )
+    return '"' + '\\n" + "'.join(line.translate(_ESCAPES) for line in lines) + '"'

@@ -9,42 +9,80 @@ from typing import Any
 
 import numpy as np
 
+from .._types import Ints
 from ..data import Feature, Table, read_explained
 from ..model.fitted import Model
-from .conditions import Condition, Cut, branch
+from .conditions import Bound, Condition, branch
 from .listing import Listing, per_target
-from .outcomes import Outcomes, one_or_tuple
+from .outcomes import one_or_tuple, outcomes_of
 from .values import exact_bound, label_text, name_text, native_value, short_bound, value_text
 from .wording import condition_text
 
 
 @dataclass(frozen=True)
 class Step:
-    """One move down the tree."""
+    """One move down the tree. With several outputs, `estimate` and `change` are tuples.
 
-    #: The node that the row moved to.
+    Attributes
+    ----------
+    node : int
+        The node that the row moved to.
+    column : str
+        The column that decided: the split's own, or a surrogate's.
+    value : object
+        The row's own value in that column; None if it is missing.
+    condition : str
+        What was true of the row, in words.
+    estimate : float
+        The number predicted at the node, or the probability there of the class finally predicted.
+    change : float
+        How far this step moved the estimate.
+
+    Examples
+    --------
+    >>> from fastcart import CARTRegressor
+    >>> model = CARTRegressor(pruning=None).fit([[1], [2]], [10, 20])
+    >>> model.explain([[5]])[0].steps[0]
+    Step(node=2, column='x0', value=5, condition='x0 > 1', estimate=20.0, change=5.0)
+    """
+
     node: int
-    #: The column that decided: the split's own, or a surrogate's.
     column: str
-    #: The row's own value in that column; None if it is missing.
     value: Any
-    #: What was true of the row, in words.
     condition: str
-    #: The number predicted at the node, or the probability there of the class finally predicted.
     estimate: Any
-    #: How far this step moved the estimate.
     change: Any
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """One row's way from the root to its leaf. With several outputs, estimates are tuples."""
+    """One row's way from the root to its leaf. It prints as a small table.
+
+    Attributes
+    ----------
+    row : int
+        The row's position in the data.
+    leaf : int
+        What `apply` returns for the row.
+    prediction : object
+        What `predict` returns for the row; a tuple with several outputs.
+    baseline : float
+        The estimate at the root, which the steps' changes add to; a tuple with several outputs.
+    steps : tuple of Step
+        One for each split on the way.
+
+    Examples
+    --------
+    >>> from fastcart import CARTRegressor
+    >>> model = CARTRegressor(pruning=None).fit([[1], [2]], [10, 20])
+    >>> explanation = model.explain([[5]])[0]
+    >>> explanation.baseline, explanation.steps[0].change, explanation.prediction
+    (15.0, 5.0, 20.0)
+    """
 
     row: int
     leaf: int
-    #: What `predict` returns for the row.
     prediction: Any
-    #: The estimate at the root, which the steps' changes add to.
     baseline: Any
     steps: tuple[Step, ...]
     _text: str = field(repr=False)
@@ -60,16 +98,26 @@ class _Fact:
     """What one question found out about a row."""
 
     column: str
-    value: Any
+    value: object
     condition: str
     value_text: str = ""
 
 
 class Explanations(Listing[Explanation]):
-    """An explanation for each row of some data."""
+    """A sequence with an `Explanation` for each row of some data.
 
-    def __init__(self, model: Model, X: Any, exact: bool) -> None:
-        self._model, self._outcomes = model, Outcomes(model, exact)
+    Print it, index it by row position, loop over it, or call `to_frame`.
+
+    Examples
+    --------
+    >>> from fastcart import CARTRegressor
+    >>> model = CARTRegressor(pruning=None).fit([[1], [2]], [10, 20])
+    >>> [explanation.leaf for explanation in model.explain([[0], [5]])]
+    [1, 2]
+    """
+
+    def __init__(self, model: Model, X: object, exact: bool) -> None:
+        self._model, self._outcomes = model, outcomes_of(model, exact)
         # A copy, since explanations are made on demand and the user may change X meanwhile.
         self._table, self._unseen = read_explained(X, model.schema, model.tree.used_features)
         self._leaves = model.router.apply(self._table)
@@ -83,43 +131,47 @@ class Explanations(Listing[Explanation]):
         model, leaf = self._model, int(self._leaves[index])
         nodes = model.router.paths(self._leaves[index : index + 1])[1]
         row = self._table.take(slice(index, index + 1), model.tree.used_features)
-        if model.classes is not None:
-            outputs = np.arange(model.tree.n_outputs)
-            estimates = model.tree.value[nodes[:, None], outputs, model.class_index[leaf]]
-        else:
-            estimates = model.tree.leaves.predict(row, np.zeros_like(nodes), nodes)[:, :, 0]
-        path, scores = nodes.tolist(), estimates.tolist()
-        facts = [self._decisive(self._branch(node), row, index) for node in path[1:]]
-        changes = np.diff(estimates, axis=0).tolist()
+        facts = self._facts(nodes, row, index)
+        by_node = self._outcomes.path_estimates(row, nodes)
+        path, estimates, changes = nodes.tolist(), by_node.tolist(), np.diff(by_node, axis=0)
         steps = tuple(
             Step(node, fact.column, fact.value, fact.condition, *map(one_or_tuple, moves))
-            for node, fact, *moves in zip(path[1:], facts, scores[1:], changes, strict=True)
+            for node, fact, *moves in zip(
+                path[1:], facts, estimates[1:], changes.tolist(), strict=True
+            )
         )
-        prediction = scores[-1] if model.classes is None else self._outcomes.labels(leaf)
-        text = self._table_text(index, leaf, facts, scores)
-        return Explanation(
-            index, leaf, one_or_tuple(prediction), one_or_tuple(scores[0]), steps, text
-        )
+        prediction = self._outcomes.prediction(leaf, estimates[-1])
+        text = self._table_text(index, path, facts, estimates)
+        return Explanation(index, leaf, prediction, one_or_tuple(estimates[0]), steps, text)
 
-    def _decisive(self, condition: Condition, row: Table, index: int) -> _Fact:
-        """Return the answer that sent a row down a branch, after those that it could not give."""
-        silent: list[_Fact] = []
-        for question in condition.chain():
-            value = row.column(question.column)[0]
-            if question.is_answered_by(float(value)):
-                fact = self._answer(question, value)
-                reasons = [f"{unanswered.condition}; " for unanswered in silent]
-                return replace(fact, condition="".join(reasons) + fact.condition)
-            unseen = self._unseen.get((question.column, index))
-            silent.append(_no_answer(question.feature, float(value), unseen))
-        return replace(silent[0], condition="; ".join(fact.condition for fact in silent))
+    def _facts(self, path: Ints, row: Table, index: int) -> list[_Fact]:
+        """Return, for each split on a row's path, its answer after those that it could not give."""
+        n_unanswered = self._model.router.ask(row, path[:-1])[1][:, 0]
+        facts = []
+        for node, n_silent in zip(path[1:].tolist(), n_unanswered.tolist(), strict=True):
+            asked = self._branch(node).chain()[: n_silent + 1]
+            found = [self._no_answer(question, row, index) for question in asked[:n_silent]]
+            found += [self._answer(last, row.column(last.column)[0]) for last in asked[n_silent:]]
+            decisive = found[-1] if len(found) > n_silent else found[0]
+            facts.append(replace(decisive, condition="; ".join(x.condition for x in found)))
+        return facts
 
-    def _answer(self, question: Condition, stored: "np.floating[Any]") -> _Fact:
+    def _no_answer(self, question: Condition, row: Table, index: int) -> _Fact:
+        feature, value = question.feature, float(row.column(question.column)[0])
+        name, unseen = name_text(feature.name), self._unseen.get((question.column, index))
+        if unseen is not None:
+            return _Fact(feature.name, unseen, f"{name} = {label_text(unseen)}, unseen in training")
+        if math.isnan(value):
+            return _Fact(feature.name, None, f"{name} is missing")
+        words = f"{name} = {value_text(feature, value)}, unseen at this split"
+        return _Fact(feature.name, native_value(feature, value), words)
+
+    def _answer(self, question: Condition, stored: np.floating) -> _Fact:
         feature, value = question.feature, float(stored)
         bound, shown = None, value
-        if cut := question.low or question.high:
-            bound = _bound_met(feature, cut, value, self._outcomes.exact)
-            brief = float(str(stored))  # a float32 as its owner would write it
+        if real := question.low or question.high:
+            bound = _bound_met(feature, real, value, self._outcomes.exact)
+            brief = float(str(stored))  # This is a float32 as its owner would write it.
             if feature.kind == "number" and (brief <= bound) == (value <= bound):
                 shown = brief
         words, text = self._bare_text(question, bound), value_text(feature, shown)
@@ -127,30 +179,34 @@ class Explanations(Listing[Explanation]):
         return _Fact(feature.name, native_value(feature, value), words, "" if is_stated else text)
 
     def _table_text(
-        self, row: int, leaf: int, facts: list[_Fact], scores: list[list[float]]
+        self, row: int, path: list[int], facts: list[_Fact], estimates: list[list[float]]
     ) -> str:
-        outcomes = self._outcomes
-        cells = [("all rows", "")] + [(fact.condition, fact.value_text) for fact in facts]
-        words = [
-            f"{condition} (it is {value})" if value else condition for condition, value in cells
+        outcomes, leaf, outputs = self._outcomes, path[-1], range(len(estimates[0]))
+        words = ["all rows"] + [
+            f"{fact.condition} (it is {fact.value_text})" if fact.value_text else fact.condition
+            for fact in facts
         ]
-        numbers = [", ".join(map(outcomes.score_text, s, range(len(s)))) for s in scores]
+        numbers = [", ".join(map(outcomes.estimate_text, each, outputs)) for each in estimates]
         changes = [""] + [
-            ", ".join(map(outcomes.change_text, before, after, range(len(after))))
-            for before, after in pairwise(scores)
+            ", ".join(map(outcomes.change_text, before, after, outputs))
+            for before, after in pairwise(estimates)
+        ]
+        caveats = [
+            "; ".join(dict.fromkeys(outcomes.caveat(node, output, leaf) for output in outputs))
+            for node in path
         ]
         left, middle, right = (max(map(len, column)) for column in (words, numbers, changes))
-        prediction = "; ".join(outcomes.prediction_texts(leaf, scores[-1]))
+        prediction = outcomes.headline_text(leaf, estimates[-1])
         lines = [f"row {row} → {prediction}, {outcomes.rows_text(leaf)}"] + [
-            f"  {word:<{min(left, 72)}}  {number:>{middle}}  {change:>{right}}".rstrip()
-            for word, number, change in zip(words, numbers, changes, strict=True)
+            f"  {word:<{min(left, 72)}}  {number:>{middle}}  {change:>{right}}  {caveat}".rstrip()
+            for word, number, change, caveat in zip(words, numbers, changes, caveats, strict=True)
         ]
         return "\n".join(lines)
 
     def _text(self, items: Sequence[Explanation]) -> str:
-        return "\n\n".join(map(str, items))
+        return "\n".join(["\n\n".join(map(str, items)), *self._outcomes.notes()])
 
-    def _records(self) -> Iterator[dict[str, Any]]:
+    def _records(self) -> Iterator[dict[str, object]]:
         targets = self._model.target_names
         for item in self:
             start = Step(0, "", None, "all rows", item.baseline, item.baseline)
@@ -168,27 +224,17 @@ class Explanations(Listing[Explanation]):
                 }
 
 
-def _no_answer(feature: Feature, value: float, unseen: Any) -> _Fact:
-    name = name_text(feature.name)
-    if unseen is not None:
-        return _Fact(feature.name, unseen, f"{name} = {label_text(unseen)}, unseen in training")
-    if math.isnan(value):
-        return _Fact(feature.name, None, f"{name} is missing")
-    words = f"{name} = {value_text(feature, value)}, unseen at this split"
-    return _Fact(feature.name, native_value(feature, value), words)
-
-
 def _bare_text(question: Condition, bound: float | None, exact: bool) -> str:
     """Word a condition for a row that answers it, with the given bound."""
     met = replace(question, missing=False, fallback=())
     if bound is not None:
-        tight = Cut(bound, bound, bound)  # with no room around it, it is worded as it stands
+        tight = Bound(bound, bound, bound)  # With no gap around it, it is worded as it stands.
         met.low, met.high = met.low and tight, met.high and tight
     return condition_text(met, exact)
 
 
-def _bound_met(feature: Feature, cut: Cut, value: float, exact: bool) -> float:
+def _bound_met(feature: Feature, real: Bound, value: float, exact: bool) -> float:
     """Return the briefest bound that has a value on the same side as the threshold has it."""
-    bounds = [short_bound(feature, cut)] * (not exact) + [exact_bound(feature, cut.threshold)]
-    side = value <= cut.threshold
-    return next((bound for bound in bounds if (value <= bound) == side), cut.threshold)
+    bounds = [short_bound(feature, real)] * (not exact) + [exact_bound(feature, real.threshold)]
+    side = value <= real.threshold
+    return next((bound for bound in bounds if (value <= bound) == side), real.threshold)

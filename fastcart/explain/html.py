@@ -5,11 +5,10 @@ from importlib.resources import files
 from itertools import accumulate
 
 from ..model.fitted import Model
-from ..tree.leaves import LinearLeaves
 from .colours import SCALE, Colours
-from .outcomes import Outcomes, percent_text
-from .outline import Depth, leaf_counts, main_branches, omission, to_depth, walk
-from .values import name_text
+from .outcomes import Outcomes
+from .outline import Depth, Outline, main_branches, to_depth
+from .values import name_text, percent_text
 from .wording import condition_text
 
 AUTO_TIPS = 200
@@ -23,29 +22,28 @@ _STYLE = f"<style>{files(__package__).joinpath('tree.css').read_text('ascii')}</
 
 def to_html(model: Model, max_depth: Depth, exact: bool) -> str:
     """Return a fragment of HTML, in ASCII so that it reads the same in any encoding."""
-    tree, outcomes = model.tree, Outcomes(model, exact)
+    tree = model.tree
     held = main_branches(tree, max_depth, AUTO_TIPS) & to_depth(tree, MAX_DEPTH)
     in_view = main_branches(tree, "auto", OPEN_TIPS)
-    colours = Colours(model, tree.nodes_under(held[tree.splits]))
-    counts = leaf_counts(tree)
+    outline = Outline(model, held, exact)
+    outcomes, colours = outline.outcomes, Colours(model, outline.nodes)
     parts = ['<div class="fastcart">', _STYLE, _heading(model, outcomes, colours)]
+    whole = "training weight" if model.weighted else "training rows"
     n_open = 0
-    for node, depth, condition, _ in walk(model, held):
+    for node, depth, condition, _ in outline:
         parts.append("</details>" * (n_open - depth))
         n_open = depth + int(held[node])
         test = escape(condition_text(condition, exact)) if condition else "all rows"
         if tree.is_split[node]:
-            test += f" <small>… {counts[node]:,} leaves{'' if held[node] else ' not shown'}</small>"
-        share = tree.weighted_n_node_samples[node] / tree.weighted_n_node_samples[0]
-        prediction = outcomes.prediction_text(node)
-        if isinstance(tree.leaves, LinearLeaves) and not tree.is_split[node]:
-            test += f"<b>{escape(prediction)}</b>"
-            prediction = outcomes.mean_text(node)
+            test += f" <small>{outline.size_text(node)}{'' if held[node] else ' not shown'}</small>"
+        if equation := outcomes.equation_text(node):
+            test += f"<b>{escape(equation)}</b>"
+        fraction = percent_text(outcomes.weight_fraction(node))
         row = (
             f'<span class="if">{test}</span>'
-            f'<span class="then">{escape(prediction)}</span>'
+            f'<span class="then">{escape(outcomes.headline_text(node))}</span>'
             f'<i style="background:{_gradient(colours.bar(node))}"></i>'
-            f'<span class="n" title="{escape(percent_text(share))} of the training data">'
+            f'<span class="n" title="{escape(fraction)} of the {whole}">'
             f"{outcomes.rows_text(node)}</span>"
         )
         if held[node]:
@@ -55,7 +53,7 @@ def to_html(model: Model, max_depth: Depth, exact: bool) -> str:
         else:
             parts.append(f'<div class="row">{row}</div>')
     parts.append("</details>" * n_open)
-    if notes := " ".join(filter(None, [omission(tree, held), *outcomes.notes()])):
+    if notes := " ".join(outline.notes()):
         parts.append(f"<p><small>{escape(notes)}</small></p>")
     html = "\n".join([*filter(None, parts), "</div>"])
     return html.encode("ascii", "xmlcharrefreplace").decode()
@@ -64,13 +62,13 @@ def to_html(model: Model, max_depth: Depth, exact: bool) -> str:
 def _heading(model: Model, outcomes: Outcomes, colours: Colours) -> str:
     key = "".join(f'<i style="background:{c}"></i>{escape(name)}' for name, c in colours.legend)
     if not key:
-        low, high = outcomes.score_text(colours.low), outcomes.score_text(colours.high)
+        low, high = outcomes.estimate_text(colours.low), outcomes.estimate_text(colours.high)
         ramp = f"width:7em;margin:0 .35em;background:linear-gradient(90deg,{','.join(SCALE)})"
         key = f'&emsp;{low}<i style="{ramp}"></i>{high}'
     return f"<p><b>{escape(name_text(model.target_names[0]))}</b>{key}</p>"
 
 
 def _gradient(bar: list[tuple[float, str]]) -> str:
-    ends = accumulate(share for share, _ in bar)
+    ends = accumulate(length for length, _ in bar)
     stops = [f"{colour} 0 {end:.1%}" for (_, colour), end in zip(bar, ends, strict=True)]
     return f"linear-gradient(90deg,{','.join(stops)})"

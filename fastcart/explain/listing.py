@@ -19,7 +19,7 @@ class Listing(Sequence[T]):
         """Return the item at a position that is in range."""
 
     @abstractmethod
-    def _records(self) -> Iterator[dict[str, Any]]:
+    def _records(self) -> Iterator[dict[str, object]]:
         """Yield the rows of the frame."""
 
     @abstractmethod
@@ -44,14 +44,32 @@ class Listing(Sequence[T]):
         return self._text(self[:PREVIEW]) + f"\n… {rest:,} more; print() shows all." * (rest > 0)
 
     def to_frame(self, backend: Literal["pandas", "polars", "pyarrow"] = "pandas") -> Any:
-        """Return the contents as a table of the given library."""
+        """Return the contents as a table.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars", "pyarrow"}, default="pandas"
+            The library whose table to make.
+
+        Returns
+        -------
+        pandas.DataFrame, polars.DataFrame or pyarrow.Table
+            A row for each rule, or for each step of each explanation.
+
+        Examples
+        --------
+        >>> from fastcart import CARTRegressor
+        >>> model = CARTRegressor(pruning=None).fit([[1], [2], [2]], [10, 20, 30])
+        >>> model.to_rules().to_frame()["prediction"].tolist()
+        [10.0, 25.0]
+        """
         records = list(self._records())
         columns = {key: [row[key] for row in records] for key in (records[0] if records else ())}
         return nw.from_dict(columns, backend=backend).to_native()
 
 
-def per_target(key: str, value: Any, targets: tuple[str, ...]) -> dict[str, Any]:
+def per_target(key: str, value: object, targets: tuple[str, ...]) -> dict[str, object]:
     """Return a value as one column of a frame, or as one for each of several outputs."""
-    if len(targets) == 1:
+    if len(targets) == 1 or not isinstance(value, tuple):
         return {key: value}
     return {f"{key}_{target}": part for target, part in zip(targets, value, strict=True)}

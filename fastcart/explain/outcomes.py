@@ -1,188 +1,250 @@
-"""What nodes predict, as values and as words."""
+"""What nodes predict, as values and as words.
+
+A figure beside a count of rows reads as if it had been counted from those rows. So wherever weights
+or a constraint make it something else, its words say so. Every view takes them from here.
+"""
 
 import math
-from collections.abc import Callable
 from decimal import Decimal
-from numbers import Integral
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from .._types import Bools, Floats, Ints
+from ..data.table import Table
 from ..model.fitted import Model
 from ..tree.leaves import LinearLeaves
-from .values import label_text, name_text, number_text, rounded_text
+from .equations import Term, formula, terms
+from .values import label_text, name_text, number_text, percent_text, rounded_text
 
+T = TypeVar("T")
 #: Significant digits, counted from the first in which the nodes' predictions differ.
 DIGITS = 4
 
 
-class Term(NamedTuple):
-    """One column's part in a linear model; see `LinearLeaves`."""
+class Headline(NamedTuple):
+    """A node's prediction for one output in a few words, and any caveat on its figure."""
 
-    column: int
-    slope: float
-    centre: float
-    low: float
-    high: float
-    fill: float
+    words: str
+    caveat: str
 
-
-def terms(linear: LinearLeaves, node: int) -> list[Term]:
-    """Return the terms of a node's linear model that have a slope."""
-    per_node = (linear.slope, linear.centre, linear.x_low, linear.x_high)
-    columns = [linear.features, *(array[node] for array in per_node), linear.fill]
-    return [Term(*row) for row in zip(*(c.tolist() for c in columns), strict=True) if row[1]]
+    def __str__(self) -> str:
+        return f"{self.words} [{self.caveat}]" if self.caveat else self.words
 
 
-def formula(
-    linear: LinearLeaves,
-    node: int,
-    number: Callable[[float], str],
-    filled: Callable[[Term], str],
-    clip: Callable[[str, float, float], str],
-) -> str:
-    """Return exactly what a node's linear model computes, in a language given by its parts."""
-
-    def limited(text: str, low: float, high: float) -> str:
-        return text if low == -math.inf and high == math.inf else clip(text, low, high)
-
-    def plus(addend: float) -> str:
-        return f"{'-' if addend < 0 else '+'} {number(abs(addend))}"
-
-    parts = [number(float(linear.at_centre[node]))]
-    for term in terms(linear, node):
-        value = limited(filled(term), term.low, term.high)
-        parts.append(f"{plus(term.slope)} * ({value} {plus(-term.centre)})")
-    return limited(" ".join(parts), float(linear.y_low[node]), float(linear.y_high[node]))
+def outcomes_of(model: Model, exact: bool) -> "Outcomes":
+    """Return the outcomes that suit what a model predicts."""
+    if isinstance(model.tree.leaves, LinearLeaves):
+        return EquationOutcomes(model, exact, model.tree.leaves)
+    return Outcomes(model, exact) if model.classes is None else ClassOutcomes(model, exact)
 
 
-def target_index(model: Model, target: int | str | None) -> int:
-    """Return the position of an output that the user gave by position or name."""
-    names = model.target_names
-    if target is None and len(names) == 1:
-        return 0
-    if target in names:
-        return names.index(target)
-    if isinstance(target, Integral) and 0 <= target < len(names):
-        return int(target)
-    raise ValueError(f"target must be one of {list(names)} or its position, not {target!r}.")
-
-
-def one_or_tuple(per_output: list[Any]) -> Any:
+def one_or_tuple(per_output: list[T]) -> T | tuple[T, ...]:
     """Return the value of a single output as it is, and those of several as a tuple."""
     return per_output[0] if len(per_output) == 1 else tuple(per_output)
 
 
-def percent_text(share: float) -> str:
-    """Return a share as a percentage that is 0% or 100% only if it really is."""
-    if 0 < share < 0.01 or 0.99 < share < 1:
-        return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
-    return f"{share:.0%}"
-
-
 class Outcomes:
-    """The predictions of a model's nodes."""
+    """The predictions of nodes that each hold a number for every output.
+
+    An **estimate** is the one figure that a view gives for a node and an output: the predicted
+    number or, for classes, the probability of the predicted class.
+    """
 
     def __init__(self, model: Model, exact: bool) -> None:
-        self.model = model
-        self.exact = exact
-        self._spread = [float(v.max()) - float(v.min()) for v in model.tree.value[:, :, 0].T]
-        self._labels = [
-            list(c) if c.dtype.kind in "mM" else c.tolist() for c in model.classes or ()
-        ]
+        self.model, self.tree, self.exact = model, model.tree, exact
 
-    def labels(self, node: int) -> list[Any]:
-        """Return the class that a node predicts for each output."""
-        chosen = self.model.class_index[node].tolist()
-        return [labels[index] for labels, index in zip(self._labels, chosen, strict=True)]
+    def estimates(self, node: int) -> list[float]:
+        """Return a node's estimate for each output."""
+        return self._pick(self.tree.value[node], node).tolist()
 
-    def scores(self, node: int) -> list[float]:
-        """Return, for each output, a node's value or the probability of its class."""
-        value = self.model.tree.value[node].tolist()
-        if self.model.classes is None:
-            return [row[0] for row in value]
-        return [row[i] for row, i in zip(value, self.model.class_index[node], strict=True)]
+    def observed(self, node: int) -> list[float]:
+        """Return what the training rows gave for each estimate, before any adjustment."""
+        return self._pick(self.tree.observed[node], node).tolist()
 
-    def score_text(self, score: float, output: int = 0) -> str:
-        """Return a predicted number or a probability."""
+    def path_estimates(self, row: Table, nodes: Ints) -> Floats:
+        """Return what each node on a row's path makes of its estimates, as ``(nodes, outputs)``."""
+        return self._pick(self.tree.leaves.predict(row, np.zeros_like(nodes), nodes), nodes[-1])
+
+    def prediction(self, node: int, estimates: list[float] | None = None) -> object:
+        """Return what a node predicts, for any row or for the one that has these estimates."""
+        return one_or_tuple(estimates or self.estimates(node))
+
+    def probability(self, node: int) -> float | tuple[float, ...] | None:
+        """Return the probability of the predicted class; None for regression."""
+        return None
+
+    @cached_property
+    def is_adjusted(self) -> Bools:
+        """By node and output, whether the prediction may differ from what was observed."""
+        return (self.tree.value != self.tree.observed).any(axis=2)
+
+    def estimate_text(self, estimate: float, output: int = 0) -> str:
+        """Return an estimate as precisely as it takes to tell the nodes apart."""
         if self.exact:
-            return number_text(score)
-        if self.model.classes is not None:
-            return percent_text(score)
-        return rounded_text(score, _digits(score, self._spread[output]))
+            return number_text(estimate)
+        return rounded_text(estimate, _digits(estimate, self._spreads[output]))
 
     def change_text(self, before: float, after: float, output: int = 0) -> str:
-        """Return the signed move between two scores, as precisely as the scores are shown."""
+        """Return the signed move between two estimates, as precisely as those are shown."""
         change = after - before
-        if self.exact:
-            size = number_text(abs(change))
-        elif self.model.classes is not None:
-            size = f"{abs(change):.{int(abs(change) < 0.01)}%}"
-        else:
-            shown = [Decimal(self.score_text(score, output)) for score in (before, after)]
-            size = number_text(abs(float(shown[1] - shown[0])) if math.isfinite(change) else change)
+        is_plain = self.exact or not math.isfinite(change)
+        size = number_text(abs(change)) if is_plain else self._distance_text(before, after, output)
         return "-+"[change >= 0] + size
 
-    def prediction_texts(self, node: int, scores: list[float] | None = None) -> list[str]:
-        """Return a node's prediction for each output, such as ``bad 70%``."""
-        texts = [self.score_text(s, k) for k, s in enumerate(scores or self.scores(node))]
-        if self.model.classes is not None:
-            texts = [
-                f"{label} ({text})" if label[-1].isdigit() or self.exact else f"{label} {text}"
-                for label, text in zip(map(label_text, self.labels(node)), texts, strict=True)
-            ]
-        if len(texts) == 1:
-            return texts
-        names = map(name_text, self.model.target_names)
-        return [f"{name}: {text}" for name, text in zip(names, texts, strict=True)]
+    def caveat(self, node: int, output: int, leaf: int | None = None) -> str:
+        """Say how an estimate differs from a plain count or average of the node's rows, if it does.
+
+        On the way to a `leaf`, the estimate is that of the leaf's class.
+        """
+        weighted = "weighted" * self.model.weighted
+        if not self.is_adjusted[node, output]:
+            return weighted
+        observed = self._pick(self.tree.observed[node], node if leaf is None else leaf)[output]
+        if math.isnan(observed):
+            return ", ".join(filter(None, [weighted, "may be adjusted"]))
+        figure = self.estimate_text(float(observed), output)
+        return " ".join(filter(None, ["adjusted from", weighted, figure]))
+
+    def headlines(self, node: int, estimates: list[float] | None = None) -> list[Headline]:
+        """Return a few words for each output, such as ``bad 70%``."""
+        names, headlines = self.model.target_names, []
+        for output, estimate in enumerate(estimates or self.estimates(node)):
+            words = self._words(node, output, self.estimate_text(estimate, output))
+            words = f"{name_text(names[output])}: {words}" if len(names) > 1 else words
+            headlines.append(Headline(words, self.caveat(node, output)))
+        return headlines
+
+    def headline_text(self, node: int, estimates: list[float] | None = None) -> str:
+        """Return all the headlines of a node on one line."""
+        return "; ".join(map(str, self.headlines(node, estimates)))
+
+    def equation_parts(self, node: int, limit: int | None = None, times: str = " * ") -> list[str]:
+        """Return the intercept and signed terms of a leaf's equation, up to a number of terms."""
+        return []
+
+    def equation_text(self, node: int) -> str:
+        """Return a leaf's whole equation, if it has one."""
+        return ""
 
     def rows_text(self, node: int) -> str:
         """Return how many training rows reached a node."""
-        return f"n={self.model.tree.n_node_samples[node]:,}"
-
-    def mean_text(self, node: int) -> str:
-        """Return the one number that sums up a node of a model tree."""
-        return f"mean {self.prediction_texts(node)[0]}"
-
-    def prediction_text(self, node: int) -> str:
-        """Return a node's whole prediction on one line."""
-        if not isinstance(self.model.tree.leaves, LinearLeaves):
-            return "; ".join(self.prediction_texts(node))
-        if self.model.tree.is_split[node]:
-            return self.mean_text(node)
-        return f"{name_text(self.model.target_names[0])} = {self.equation(node)}"
+        return f"n={self.tree.n_node_samples[node]:,}"
 
     def text(self, node: int) -> str:
         """Return a node's prediction and size, such as ``bad 70%, n=342``."""
-        return f"{self.prediction_text(node)}, {self.rows_text(node)}"
+        prediction = self.equation_text(node) or self.headline_text(node)
+        return f"{prediction}, {self.rows_text(node)}"
 
-    def equation(self, node: int) -> str:
-        """Return a node's linear model; the exact form shows its limits and fill values too."""
-        linear = self.model.tree.leaves
-        assert isinstance(linear, LinearLeaves)
+    def weight_fraction(self, node: int) -> float:
+        """Return the fraction of the training weight that reached a node."""
+        return float(self.tree.weighted_n_node_samples[node] / self.tree.weighted_n_node_samples[0])
+
+    def notes(self) -> list[str]:
+        """Return what a reader needs to know of the figures that their own words leave out."""
+        notes = []
+        if self.model.costs is not None:
+            notes.append("Each node predicts the class of least expected cost.")
+        if self.model.weighted:
+            notes.append("Weighted figures follow the training weights; n counts rows.")
+        if np.isnan(self.tree.observed).any():
+            notes.append("This model was saved without its observed values; refit to see them.")
+        elif self.is_adjusted.any():
+            notes.append("Adjusted figures are predictions, moved from what the rows showed.")
+        return notes
+
+    def shortcuts(self) -> list[str]:
+        """Return what the short forms of the conditions and the predictions leave out."""
+        has_surrogates = len(self.tree.questions.feature) > len(self.tree.splits)
+        note = "Surrogates are named only; exact=True spells them out."
+        return [note] if has_surrogates and not self.exact else []
+
+    def _pick(self, values: Floats, node: int) -> Floats:
+        """Return the estimates among ``(..., outputs, values)``, for the prediction of a node."""
+        return values[..., 0]
+
+    def _words(self, node: int, output: int, figure: str) -> str:
+        return figure
+
+    def _distance_text(self, before: float, after: float, output: int) -> str:
+        first, second = (Decimal(self.estimate_text(x, output)) for x in (before, after))
+        return number_text(abs(float(second - first)))
+
+    @cached_property
+    def _spreads(self) -> list[float]:
+        return [float(v.max()) - float(v.min()) for v in self.tree.value[:, :, 0].T]
+
+
+class ClassOutcomes(Outcomes):
+    """The predictions of nodes that hold a probability for each class."""
+
+    def prediction(self, node: int, estimates: list[float] | None = None) -> object:
+        chosen = zip(self.model.labels, self.model.class_index[node].tolist(), strict=True)
+        return one_or_tuple([labels[index] for labels, index in chosen])
+
+    def probability(self, node: int) -> float | tuple[float, ...]:
+        return one_or_tuple(self.estimates(node))
+
+    @cached_property
+    def is_adjusted(self) -> Bools:
+        # Working out one probability from the others can change its last bits.
+        return np.logical_not((np.abs(self.tree.value - self.tree.observed) <= 1e-12).all(axis=2))
+
+    def estimate_text(self, estimate: float, output: int = 0) -> str:
+        return number_text(estimate) if self.exact else percent_text(estimate)
+
+    def _pick(self, values: Floats, node: int) -> Floats:
+        return values[..., np.arange(self.tree.n_outputs), self.model.class_index[node]]
+
+    def _words(self, node: int, output: int, figure: str) -> str:
+        label = label_text(self.model.labels[output][self.model.class_index[node, output]])
+        # Two bare numbers in a row would be hard to read.
+        return f"{label} ({figure})" if label[-1].isdigit() or self.exact else f"{label} {figure}"
+
+    def _distance_text(self, before: float, after: float, output: int) -> str:
+        distance = abs(after - before)
+        return f"{distance:.1%}" if distance < 0.01 else f"{distance:.0%}"
+
+
+class EquationOutcomes(Outcomes):
+    """The predictions of a model tree. A node's own estimate is its mean."""
+
+    def __init__(self, model: Model, exact: bool, leaves: LinearLeaves) -> None:
+        super().__init__(model, exact)
+        self._leaves = leaves
+
+    def prediction(self, node: int, estimates: list[float] | None = None) -> object:
+        """Return a row's number, or else the equation; the exact one has its limits too."""
+        if estimates:
+            return estimates[0]
         if not self.exact:
             return " ".join(self.equation_parts(node))
         return formula(
-            linear,
+            self._leaves,
             node,
             number_text,
             lambda term: f"fill({self._name(term)}, {number_text(term.fill)})",
             lambda text, low, high: f"clip({text}, {number_text(low)}, {number_text(high)})",
         )
 
+    def headlines(self, node: int, estimates: list[float] | None = None) -> list[Headline]:
+        ((words, caveat),) = super().headlines(node, estimates)
+        return [Headline(words if estimates else f"mean {words}", caveat)]
+
     def equation_parts(self, node: int, limit: int | None = None, times: str = " * ") -> list[str]:
-        """Return the intercept and signed terms of a node's model, up to a number of terms."""
-        linear = self.model.tree.leaves
-        assert isinstance(linear, LinearLeaves)
-        level, node_terms = float(linear.at_centre[node]), terms(linear, node)
+        if self.tree.is_split[node]:
+            return []
+        leaves = self._leaves
+        at_centre, node_terms = float(leaves.at_centre[node]), terms(leaves, node)
         offsets = [term.slope * term.centre for term in node_terms]
-        intercept = level - math.fsum(offsets)
+        intercept = at_centre - math.fsum(offsets)
         # Large terms that cancel need more digits for their sum to come out right.
-        span = float(linear.y_high[node] - linear.y_low[node])
-        scale = span if 0 < span < math.inf else self._spread[0] or abs(level)
+        span = float(leaves.y_high[node] - leaves.y_low[node])
+        scale = span if 0 < span < math.inf else self._spreads[0] or abs(at_centre)
         size = max(map(abs, [intercept, *offsets]))
         digits = 17 if self.exact else _digits(size, scale)
-        if abs(intercept) < 1e-13 * size:  # all that is left of an intercept of zero
+        if abs(intercept) < 1e-13 * size:  # Rounding leaves this much of an intercept of zero.
             intercept = 0.0
         by_effect = sorted(node_terms, key=lambda t: -abs(t.slope) * (t.high - t.low))
         parts = [rounded_text(intercept, digits)]
@@ -192,24 +254,25 @@ class Outcomes:
         rest = len(node_terms) + 1 - len(parts)
         return parts + [f"… and {rest} more"] * (rest > 0)
 
-    def notes(self) -> list[str]:
-        """Return what a reader needs to know that the nodes' own words leave out."""
-        tree, notes = self.model.tree, []
-        if self.model.costs is not None:
-            notes.append("Each node predicts the class of least expected cost.")
-        if not self.exact and len(tree.questions.feature) > len(tree.missing_left):
-            notes.append("Surrogates are named only; exact=True spells them out.")
-        if not self.exact and isinstance(tree.leaves, LinearLeaves):
-            clipped = np.isfinite(tree.leaves.y_low).any()
-            limits = " and stay near the range that their leaf saw" if clipped else ""
-            notes.append(f"Equations fill in missing values{limits}; exact=True shows how.")
-        return notes
+    def equation_text(self, node: int) -> str:
+        if self.tree.is_split[node]:
+            return ""
+        return f"{name_text(self.model.target_names[0])} = {self.prediction(node)}"
+
+    def shortcuts(self) -> list[str]:
+        if self.exact:
+            return []
+        clipped = np.isfinite(self._leaves.y_low).any()
+        limits = " and stay near the range that their leaf saw" if clipped else ""
+        note = f"Equations fill in missing values{limits}; exact=True shows how."
+        return [*super().shortcuts(), note]
 
     def _name(self, term: Term) -> str:
         return name_text(self.model.schema.features[term.column].name)
 
 
 def _digits(number: float, spread: float) -> int:
+    """Return enough significant digits to show differences of the size of a spread."""
     if not 0 < spread < abs(number) < math.inf:
         return DIGITS
     return min(17, DIGITS + int(math.log10(abs(number)) - math.log10(spread)))

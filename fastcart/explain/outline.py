@@ -1,4 +1,4 @@
-"""Which nodes an export shows, and a walk over them in reading order."""
+"""Which nodes a view shows, and a walk over them in reading order."""
 
 import heapq
 from collections.abc import Iterator
@@ -13,13 +13,15 @@ from ..model.fitted import Model
 from ..pruning.path import impurity_risk
 from ..tree.nodes import Tree
 from .conditions import Condition, branch
+from .outcomes import outcomes_of
+from .values import name_text
 from .wording import is_listed
 
-#: How many levels of splits to show: a number, as many as fit comfortably, or all (None).
+#: How many splits deep a view goes: a number, as many as fit comfortably, or all (None).
 Depth: TypeAlias = int | Literal["auto"] | None
 
 
-class Entry(NamedTuple):
+class Visit(NamedTuple):
     """One node of an outline."""
 
     node: int
@@ -30,18 +32,47 @@ class Entry(NamedTuple):
     path: dict[object, Condition]
 
 
-def walk(model: Model, opened: Bools) -> Iterator[Entry]:
-    """Yield the root and the children of every opened node, depth first and left first."""
-    stack = [Entry(0, 0, None, {})]
-    while stack:
-        entry = stack.pop()
-        yield entry
-        if opened[entry.node]:
-            left = int(model.tree.children_left[entry.node])
-            stack += [_child(model, entry, left + 1), _child(model, entry, left)]
+class Outline:
+    """The part of a tree that a view shows: the root, and the children of every opened node."""
+
+    def __init__(self, model: Model, opened: Bools, exact: bool) -> None:
+        self.model, self.tree, self.opened = model, model.tree, opened
+        self.outcomes = outcomes_of(model, exact)
+        self.nodes = self.tree.nodes_under(opened[self.tree.splits])
+        self.title = ", ".join(map(name_text, model.target_names))
+        self._n_leaves = _leaf_sums(self.tree, np.ones(self.tree.node_count, np.int64))
+
+    def __iter__(self) -> Iterator[Visit]:
+        """Yield the nodes depth first and left first."""
+        stack = [Visit(0, 0, None, {})]
+        while stack:
+            visit = stack.pop()
+            yield visit
+            if self.opened[visit.node]:
+                left = int(self.tree.children_left[visit.node])
+                stack += [_child(self.model, visit, left + 1), _child(self.model, visit, left)]
+
+    def is_cut_off(self, node: int) -> bool:
+        """Return whether a node has branches that are not shown."""
+        return bool(self.tree.is_split[node] and not self.opened[node])
+
+    def size_text(self, node: int) -> str:
+        """Return how many leaves lie under a split."""
+        return f"… {self._n_leaves[node]:,} leaves"
+
+    def notes(self, advice: str = "") -> list[str]:
+        """Return sentences on all that the nodes leave unsaid, with any advice on seeing more."""
+        tree, notes = self.tree, self.outcomes.notes() + self.outcomes.shortcuts()
+        if len(self.nodes) == tree.node_count:
+            return notes
+        omission = (
+            f"Showing {len(self.nodes):,} of {tree.node_count:,} nodes; the whole tree has "
+            f"{tree.n_leaves:,} leaves and depth {tree.max_depth:,}.{advice}"
+        )
+        return [omission, *notes]
 
 
-def _child(model: Model, parent: Entry, node: int) -> Entry:
+def _child(model: Model, parent: Visit, node: int) -> Visit:
     condition = branch(model, node)
     path = parent.path.copy()
     earlier = path.get(condition.column)
@@ -57,7 +88,7 @@ def _child(model: Model, parent: Entry, node: int) -> Entry:
             condition = replace(condition, low=merged.low, high=merged.high)
         if condition.missing and not earlier.missing:
             condition = replace(condition, missing=False, fallback=())
-    return Entry(node, parent.depth + 1, condition, path)
+    return Visit(node, parent.depth + 1, condition, path)
 
 
 def to_depth(tree: Tree, max_depth: Depth) -> Bools:
@@ -70,8 +101,8 @@ def to_depth(tree: Tree, max_depth: Depth) -> Bools:
     return tree.is_split & (np.arange(tree.node_count) < end)
 
 
-def top_levels(tree: Tree, max_depth: Depth, n_nodes: int) -> Bools:
-    """Return the splits to open; "auto" takes as many whole levels as fit in so many nodes."""
+def top_depths(tree: Tree, max_depth: Depth, n_nodes: int) -> Bools:
+    """Return the splits to open; "auto" takes as many whole depths as fit in so many nodes."""
     if max_depth == "auto":
         max_depth = int(tree.depth_start.searchsorted(n_nodes, side="right")) - 2
     return to_depth(tree, max_depth)
@@ -99,24 +130,9 @@ def main_branches(tree: Tree, max_depth: Depth, n_tips: int, first: Ints | None 
     return opened
 
 
-def leaf_counts(tree: Tree) -> Ints:
-    """Return the number of leaves under each node."""
-    return _leaf_sums(tree, np.ones(tree.node_count, np.int64))
-
-
 def _leaf_sums(tree: Tree, values: Array) -> Array:
+    """Return the sum of a quantity over the leaves under each node."""
     sums = values.copy()
     for start, stop in zip(tree.depth_start[-2:0:-1], tree.depth_start[:1:-1], strict=True):
         sums[tree.parent[start:stop:2]] = sums[start:stop:2] + sums[start + 1 : stop : 2]
     return sums
-
-
-def omission(tree: Tree, opened: Bools) -> str:
-    """Return a sentence on what lies under the splits that are not opened, if there are any."""
-    shown = 2 * int(opened.sum()) + 1
-    if shown == tree.node_count:
-        return ""
-    return (
-        f"Showing {shown:,} of {tree.node_count:,} nodes; the whole tree has "
-        f"{tree.n_leaves:,} leaves and depth {tree.max_depth:,}."
-    )

@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Bools, Ints
+from .._types import Ints
 from ..model.fitted import Model
 from ..runtime.optional import needs
 from .canvas import ACCENT, INK, MUTED, Line, Typesetter, fitted_axes
-from .cards import Card, Cards, edge_lines, wrapped
+from .cards import Card, edge_lines, split_card, tip_card, wrapped
 from .colours import SCALE, Colours, blend, tint
 from .layout import Place, arrange
-from .outcomes import Outcomes, target_index
-from .outline import Depth, main_branches, omission, walk
+from .outline import Depth, Outline, main_branches
 from .values import name_text
 
 with needs("plot", "plot"):
@@ -42,7 +41,12 @@ TITLE = Line("", 12, "bold")
 
 
 def plot_tree(
-    model: Model, max_depth: Depth, highlight: Any, target: int | str, exact: bool, ax: Axes | None
+    model: Model,
+    max_depth: Depth,
+    highlight: object,
+    target: int | str,
+    exact: bool,
+    ax: Axes | None,
 ) -> Axes:
     """Draw a model, on new axes of the right size if none are given."""
     path = _path(model, highlight)
@@ -53,10 +57,10 @@ def plot_tree(
             f"A picture holds at most {MAX_TIPS} leaves, not {n_tips:,}. Lower max_depth, "
             "or use to_html() or to_dot()."
         )
-    return _Picture(Outcomes(model, exact), opened, path, target_index(model, target)).draw(ax)
+    return _Picture(Outline(model, opened, exact), path, model.output_index(target)).draw(ax)
 
 
-def _path(model: Model, row: Any) -> Ints:
+def _path(model: Model, row: object) -> Ints:
     if row is None:
         return np.empty(0, np.int64)
     table = model.read(row)
@@ -71,23 +75,26 @@ class _Picture:
     ax: Axes
     scale: float
 
-    def __init__(self, outcomes: Outcomes, opened: Bools, path: Ints, output: int) -> None:
-        model = outcomes.model
-        self.tree, self.outcomes, self.opened = model.tree, outcomes, opened
+    def __init__(self, outline: Outline, path: Ints, output: int) -> None:
+        model = outline.model
+        self.outline, self.outcomes = outline, outline.outcomes
         self.path, self.output = set(path.tolist()), output
         self.type = Typesetter()
-        self.colours = Colours(model, self.tree.nodes_under(opened[self.tree.splits]), output)
+        self.colours = Colours(model, outline.nodes, output)
         self.title = TITLE._replace(text=name_text(model.target_names[output]))
         self.cards: dict[int, Card] = {}
         self.labels: dict[int, list[Line]] = {}
         self.places: dict[int, Place] = {}
-        writer = Cards(outcomes)
-        for node, depth, condition, _ in walk(model, opened):
-            card = self.cards[node] = writer.split(node) if opened[node] else writer.tip(node)
-            label = self.labels[node] = edge_lines(condition, outcomes.exact) if condition else []
+        for node, depth, condition, _ in outline:
+            card = self.cards[node] = (split_card if outline.opened[node] else tip_card)(
+                outline, node
+            )
+            label = self.labels[node] = (
+                edge_lines(condition, self.outcomes.exact) if condition else []
+            )
             width, height = self.type.size(card.above + card.below + card.equation)
             box = (max(width + 2 * PAD, MIN_BOX), height + BAR + PAD)
-            parent = self.places.get(int(self.tree.parent[node]))
+            parent = self.places.get(int(model.tree.parent[node]))
             self.places[node] = Place(node, depth, parent, box, self.type.size(label))
 
     def draw(self, ax: Axes | None) -> Axes:
@@ -99,8 +106,7 @@ class _Picture:
         room = width - title_width
         n_columns = len(entries) if sum(entries) <= room else int(room // max(entries)) or 1
         head = MARGIN + KEY_ROW * (math.ceil(len(legend) / n_columns) or 1.5) + PAD
-        notes = " ".join(filter(None, [omission(self.tree, self.opened), *self.outcomes.notes()]))
-        foot = wrapped(Line(notes, 8, colour=MUTED), int(width / 4.8))
+        foot = wrapped(Line(" ".join(self.outline.notes()), 8, colour=MUTED), int(width / 4.8))
         bottom = head + tree_height + PAD
         height = bottom + self.type.size(foot)[1] + MARGIN
         self.ax, self.scale = fitted_axes(ax, width + 2 * MARGIN, height)
@@ -126,7 +132,7 @@ class _Picture:
         y = parent.box_top + parent.box_size[1]
         end = place.row_top - PAD
         points = [(x, y), (x, (y + end) / 2), (place.x, (y + end) / 2), (place.x, end)]
-        outline = Path(
+        curve = Path(
             [*points, (place.x, place.box_top)], [Path.MOVETO, *[Path.CURVE4] * 3, Path.LINETO]
         )
         strokes = [(blend(self.colours.of(node), "#ffffff", 0.4), self._thickness(node), 1)]
@@ -134,18 +140,17 @@ class _Picture:
             strokes.append((ACCENT, 2, 2))
         for colour, width, order in strokes:
             style = {"ec": colour, "lw": width * self.scale, "capstyle": "butt", "zorder": order}
-            self.ax.add_patch(PathPatch(outline, fill=False, **style))
+            self.ax.add_patch(PathPatch(curve, fill=False, **style))
         gap = (max(place.label_size[0], THICKEST_EDGE + PAD), place.label_size[1])
         self._panel(place.x, place.label_top, gap, fc="white", lw=0)
         self._write(self.labels[node], place.x, place.label_top)
 
     def _thickness(self, node: int) -> float:
-        weight = self.tree.weighted_n_node_samples
-        return max(1.3, THICKEST_EDGE * float(weight[node] / weight[0]))
+        return max(1.3, THICKEST_EDGE * self.outcomes.weight_fraction(node))
 
     def _box(self, place: Place) -> None:
         node, colour = place.node, self.colours.of(place.node)
-        is_inner, is_marked = self.opened[node], node in self.path
+        is_inner, is_marked = self.outline.opened[node], node in self.path
         self._panel(
             place.x,
             place.box_top,
@@ -153,17 +158,17 @@ class _Picture:
             fc="white" if is_inner else tint(colour),
             ec=ACCENT if is_marked else "#9aa2ad" if is_inner else blend(colour, INK, 0.15),
             lw=(2 if is_marked else 0.9) * self.scale,
-            ls="--" if self.tree.is_split[node] and not is_inner else "-",
+            ls="--" if self.outline.is_cut_off(node) else "-",
         )
         card = self.cards[node]
         top = self._write(card.above, place.x, place.box_top + PAD / 2)
         length = place.box_size[0] - 2 * PAD
         left = place.x - length / 2
-        for share, fill in self.colours.bar(node):
+        for fraction, fill in self.colours.bar(node):
             self.ax.add_patch(
-                Rectangle((left, top + 2), share * length, BAR - 4, fc=fill, lw=0, zorder=4)
+                Rectangle((left, top + 2), fraction * length, BAR - 4, fc=fill, lw=0, zorder=4)
             )
-            left += share * length
+            left += fraction * length
         top = self._write(card.below, place.x, top + BAR)
         self._write(card.equation, place.x - length / 2, top, "left")
 
@@ -210,7 +215,9 @@ class _Picture:
         shades = ScalarMappable(Normalize(0, 1), LinearSegmentedColormap.from_list("", SCALE))
         strip = self.ax.inset_axes((left, MARGIN + 3, SCALE_WIDTH, 8), transform=self.ax.transData)
         bar = self.ax.figure.colorbar(shades, cax=strip, orientation="horizontal")
-        ends = [self.outcomes.score_text(end, self.output) for end in (colours.low, colours.high)]
+        ends = [
+            self.outcomes.estimate_text(end, self.output) for end in (colours.low, colours.high)
+        ]
         bar.set_ticks(
             [0, 1], labels=ends, **self.type.options(Line("", 8, colour=MUTED), self.scale)
         )

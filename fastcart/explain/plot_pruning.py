@@ -26,6 +26,9 @@ def plot_pruning(model: Model, ax: Axes | None) -> Axes:
     name = "validation loss"
     if np.isnan(loss).all():
         name, loss = "training risk", path["risk"]
+    # Growth weighs each class by its costs, so they enter the training risk as weights do.
+    if model.weighted or model.costs is not None:
+        name = f"weighted {name}"
     ax.plot(leaves, loss, "o-" if len(path) <= FEW else "-", color=PALETTE[0], ms=3.5, label=name)
     if not np.isnan(error).all():
         low, high = loss - error, loss + error

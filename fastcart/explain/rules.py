@@ -4,67 +4,123 @@ from collections.abc import Iterator, Sequence
 from dataclasses import InitVar, dataclass
 from typing import Any
 
-import numpy as np
-
 from .._types import Bools
 from ..model.fitted import Model
-from ..tree.leaves import LinearLeaves
 from .conditions import Condition
 from .listing import Listing, per_target
 from .outcomes import Outcomes, one_or_tuple
-from .outline import walk
-from .wording import conjunct_text
+from .outline import Outline
+from .wording import condition_text
 
 
 @dataclass
 class Rule:
-    """What sends a row to one leaf, and what it gets there."""
+    """What sends a row to one leaf, and what it gets there.
 
-    #: The leaf's node, as `apply` returns it.
+    With several outputs, `prediction`, `probability` and `observed` are tuples.
+
+    Attributes
+    ----------
+    leaf : int
+        The leaf's node, as `apply` returns it.
+    when : str
+        The conditions in words.
+    prediction : object
+        A class, a number, or a model tree's equation as text.
+    probability : float or None
+        What `predict_proba` gives for the predicted class; None for regression.
+    observed : float
+        That class's fraction, or the target's mean or median, in the leaf's training rows. It
+        follows their weights, but no constraint. It is NaN if a saved model did not record it.
+    support : int
+        The number of training rows in the leaf.
+    weight : float
+        Their total weight.
+    share : float
+        The leaf's fraction of the training weight.
+    conditions : tuple of Condition
+        The conditions as data, with exact thresholds.
+
+    Examples
+    --------
+    >>> from fastcart import CARTClassifier
+    >>> model = CARTClassifier(pruning=None).fit([[1], [2], [2], [2]], ["a", "b", "b", "a"])
+    >>> rule = model.to_rules()[0]
+    >>> rule.when, rule.prediction, rule.support, rule.share
+    ('x0 <= 1', 'a', 1, 0.25)
+    """
+
     leaf: int
-    #: The conditions in words.
     when: str
-    #: A class, a number or a model tree's equation; a tuple with several outputs.
     prediction: Any
-    #: The probability of the predicted class; None for regression.
     probability: Any
-    #: The number of training rows in the leaf.
     support: int
-    #: The leaf's share of the training weight.
     share: float
     path: InitVar[tuple[Condition, ...]]
     outcomes: InitVar[Outcomes]
 
     def __post_init__(self, path: tuple[Condition, ...], outcomes: Outcomes) -> None:
         # These are not fields, because ``pandas.DataFrame(rules)`` copies every field deeply.
-        self._outcomes = outcomes
-        #: The conditions as data, with exact thresholds.
-        self.conditions = path
+        self._outcomes, self.conditions = outcomes, path
+
+    @property
+    def observed(self) -> float | tuple[float, ...]:
+        return one_or_tuple(self._outcomes.observed(self.leaf))
+
+    @property
+    def weight(self) -> float:
+        return float(self._outcomes.tree.weighted_n_node_samples[self.leaf])
 
     def __str__(self) -> str:
         return f"if {self.when} then {self._outcomes.text(self.leaf)}"
 
-    def matches(self, X: Any) -> Bools:
-        """Return which rows meet every condition. Each row matches exactly one rule."""
+    def matches(self, X: object) -> Bools:
+        """Return which rows meet every condition. Each row matches exactly one rule.
+
+        Parameters
+        ----------
+        X : table or array
+            Rows in any form that `predict` takes.
+
+        Returns
+        -------
+        ndarray of bool
+            One value for each row.
+
+        Examples
+        --------
+        >>> from fastcart import CARTClassifier
+        >>> model = CARTClassifier(pruning=None).fit([[1], [2]], ["a", "b"])
+        >>> model.to_rules()[0].matches([[0], [5]]).tolist()
+        [True, False]
+        """
         model = self._outcomes.model
-        table = model.read(X).take(slice(None), model.tree.used_features)
-        met = np.ones(table.n_rows, bool)
-        for condition in self.conditions:
-            met &= condition.holds(table.column)
-        return met
+        return model.router.apply(model.read(X)) == self.leaf
 
 
 class Rules(Listing[Rule]):
-    """A tree's rules, in the order of its leaves from left to right."""
+    """A sequence with a `Rule` for each leaf, from left to right.
+
+    Print it, index it, loop over it, or call `to_frame`. The frame has the column ``observed`` if
+    any prediction was adjusted, and ``weight`` if the rows had weights.
+
+    Examples
+    --------
+    >>> from fastcart import CARTRegressor
+    >>> rules = CARTRegressor(pruning=None).fit([[1], [2], [2]], [10, 20, 30]).to_rules()
+    >>> [rule.prediction for rule in rules]
+    [10.0, 25.0]
+    """
 
     def __init__(self, model: Model, exact: bool) -> None:
-        self._outcomes = Outcomes(model, exact)
+        outline = Outline(model, model.tree.is_split, exact)
+        self._outcomes = outline.outcomes
         # Rules share the conditions near the root, so each is worded once.
         self._words: dict[Condition, str] = {}
         self._leaves = [
-            (entry.node, tuple(entry.path.values()))
-            for entry in walk(model, model.tree.is_split)
-            if not model.tree.is_split[entry.node]
+            (visit.node, tuple(visit.path.values()))
+            for visit in outline
+            if not model.tree.is_split[visit.node]
         ]
 
     def __len__(self) -> int:
@@ -72,37 +128,35 @@ class Rules(Listing[Rule]):
 
     def _word(self, condition: Condition) -> str:
         if condition not in self._words:
-            self._words[condition] = conjunct_text(condition, self._outcomes.exact)
+            self._words[condition] = condition_text(condition, self._outcomes.exact, enclose=True)
         return self._words[condition]
 
     def _item(self, index: int) -> Rule:
-        leaf, conditions = self._leaves[index]
-        outcomes = self._outcomes
-        tree = outcomes.model.tree
-        prediction, probability = one_or_tuple(outcomes.scores(leaf)), None
-        if outcomes.model.classes is not None:
-            prediction, probability = one_or_tuple(outcomes.labels(leaf)), prediction
-        elif isinstance(tree.leaves, LinearLeaves):
-            prediction = outcomes.equation(leaf)
+        (leaf, conditions), outcomes = self._leaves[index], self._outcomes
         return Rule(
             leaf,
             " and ".join(map(self._word, conditions)) or "true",
-            prediction,
-            probability,
-            int(tree.n_node_samples[leaf]),
-            float(tree.weighted_n_node_samples[leaf] / tree.weighted_n_node_samples[0]),
+            outcomes.prediction(leaf),
+            outcomes.probability(leaf),
+            int(outcomes.tree.n_node_samples[leaf]),
+            outcomes.weight_fraction(leaf),
             conditions,
             outcomes,
         )
 
     def _text(self, items: Sequence[Rule]) -> str:
-        return "\n".join([*map(str, items), *self._outcomes.notes()])
+        return "\n".join([*map(str, items), *self._outcomes.notes(), *self._outcomes.shortcuts()])
 
-    def _records(self) -> Iterator[dict[str, Any]]:
-        targets = self._outcomes.model.target_names
+    def _records(self) -> Iterator[dict[str, object]]:
+        model, is_adjusted = self._outcomes.model, self._outcomes.is_adjusted.any()
         for rule in self:
-            record = {"leaf": rule.leaf, "when": rule.when}
-            record |= per_target("prediction", rule.prediction, targets)
+            record: dict[str, object] = {"leaf": rule.leaf, "when": rule.when}
+            record |= per_target("prediction", rule.prediction, model.target_names)
             if rule.probability is not None:
-                record |= per_target("probability", rule.probability, targets)
-            yield record | {"support": rule.support, "share": rule.share}
+                record |= per_target("probability", rule.probability, model.target_names)
+            if is_adjusted:
+                record |= per_target("observed", rule.observed, model.target_names)
+            record["support"] = rule.support
+            if model.weighted:
+                record["weight"] = rule.weight
+            yield record | {"share": rule.share}

@@ -7,11 +7,13 @@ import re
 import numpy as np
 
 from ..data.schema import Feature
-from .conditions import Cut
+from .conditions import Bound
 
 SECOND = 10**6
 DAY = 86_400 * SECOND
 TIME_KINDS = ("date", "datetime", "time", "duration")
+#: How far a printed threshold may be from the real one, as a fraction of the gap that it lies in.
+TOLERANCE = 0.01
 #: A label that could be taken for part of the sentence around it.
 _AMBIGUOUS = re.compile(r"""^$|^[ '"]| $|[,{}]| or | and |^missing$""")
 
@@ -37,6 +39,13 @@ def rounded_text(number: float, digits: int) -> str:
     if 10 ** (digits - 1) <= abs(number) < 1e15:
         return str(round(number))
     return number_text(float(f"{number:.{digits}g}"))
+
+
+def percent_text(fraction: float) -> str:
+    """Return a fraction as a percentage that is 0% or 100% only if it really is."""
+    if 0 < fraction < 0.01 or 0.99 < fraction < 1:
+        return "<0.1%" if fraction < 0.001 else ">99.9%" if fraction > 0.999 else f"{fraction:.1%}"
+    return f"{fraction:.0%}"
 
 
 def value_text(feature: Feature, value: float, clock: bool = False) -> str:
@@ -65,7 +74,7 @@ def native_value(feature: Feature, value: float) -> object:
     if feature.kind == "duration":
         return dt.timedelta(microseconds=value)
     moment = np.datetime64(int(value), "us").item()
-    if not isinstance(moment, dt.datetime):  # beyond the years that Python has
+    if not isinstance(moment, dt.datetime):  # It is beyond the years that Python has.
         return np.datetime64(moment, "us")
     if feature.kind == "time":
         return moment.time()
@@ -93,53 +102,48 @@ def _duration_text(microseconds: int) -> str:
 def exact_bound(feature: Feature, threshold: float) -> float:
     """Return a bound that routes every value as the threshold does."""
     if math.isinf(threshold) or feature.is_numeric:
-        return threshold  # an integer column may hold fractions at prediction time
+        return threshold  # An integer column may hold fractions at prediction time.
     return math.floor(threshold)
 
 
-def short_bound(feature: Feature, cut: Cut) -> float:
-    """Return the briefest bound that routes the training rows as the threshold does."""
-    if not math.isfinite(cut.above - cut.below) or cut.above <= cut.below:
-        return exact_bound(feature, cut.threshold)
+def short_bound(feature: Feature, bound: Bound) -> float:
+    """Return the briefest value that stands for a threshold.
+
+    Among whole numbers or whole days, it divides them as the threshold does. Any other is within
+    `TOLERANCE` of the threshold.
+    """
+    threshold, below, above = bound
+    if not 0 < above - below < 1e300 or abs(threshold) > 1e300:
+        return exact_bound(feature, threshold)
     if feature.kind == "number":
-        return _short_number(cut)
-    if feature.kind in ("datetime", "time", "duration"):
-        return _short_time(cut)
-    step = DAY if feature.kind == "date" else 1
-    return math.floor(cut.threshold) // step * step
+        is_whole = below % 1 == above % 1 == 0 and abs(threshold) < 1e12  # Huge floats all are.
+        return threshold if is_whole else _short_number(bound)
+    if feature.kind not in TIME_KINDS:
+        return math.floor(threshold)
+    if below % DAY == above % DAY == 0:
+        return math.floor(threshold) // DAY * DAY
+    units = (DAY, 3600 * SECOND, 60 * SECOND, SECOND, 1000)
+    rounded = (round(threshold / unit) * unit for unit in units)
+    return next((x for x in rounded if _stands_for(x, bound)), math.floor(threshold))
 
 
-def _short_number(cut: Cut) -> float:
-    threshold, below, above = cut
-    if abs(threshold) > 1e300 or above - below > 1e300:
-        return threshold
-    # The float32 nearest to 0.2 is above 0.2, but "<= 0.2" would seem to include it.
-    ceiling = min(max(threshold, above - abs(above) * 2**-23), math.nextafter(above, below))
-    shortest = threshold
+def _stands_for(value: float, bound: Bound) -> bool:
+    threshold, below, above = bound
+    return below <= value < above and abs(value - threshold) <= TOLERANCE * (above - below)
+
+
+def _short_number(bound: Bound) -> float:
+    threshold, below, above = bound
     coarsest = -math.ceil(math.log10(above - below))
-    for places in range(coarsest, coarsest + 3):
-        nearest = round(threshold, places)
-        other = round(nearest + math.copysign(10.0**-places, threshold - nearest), places)
-        if fitting := [number for number in (nearest, other) if below <= number <= ceiling]:
-            shortest = fitting[0]
-            break
-    # The real rule, or failing that the real rule less its rounding noise, is worth two digits.
-    for candidate in (threshold, float(f"{threshold:.7g}")):
-        if below <= candidate <= ceiling and _n_digits(candidate) <= _n_digits(shortest) + 2:
+    rounded = (round(threshold, places) for places in range(coarsest, coarsest + 4))
+    shortest = next((x for x in rounded if _stands_for(x, bound)), threshold)
+    # The real threshold is worth two more digits, and so is a short one under float32's noise.
+    for candidate, most in ((threshold, 17), (float(f"{threshold:.7g}"), 5)):
+        is_brief = _n_digits(candidate) <= min(most, _n_digits(shortest) + 2)
+        if is_brief and _stands_for(candidate, bound):
             return candidate
     return shortest
 
 
 def _n_digits(number: float) -> int:
     return len(repr(number).partition("e")[0].replace(".", "").strip("-0"))
-
-
-def _short_time(cut: Cut) -> int:
-    middle = math.floor(cut.threshold)
-    days = (DAY,) if cut.below % DAY == cut.above % DAY == 0 else ()
-    for unit in (*days, 3600 * SECOND, 60 * SECOND, SECOND, 1000):
-        earlier = middle // unit * unit
-        for bound in sorted((earlier, earlier + unit), key=lambda bound: abs(bound - middle)):
-            if cut.below <= bound < cut.above:
-                return bound
-    return middle

@@ -3,65 +3,64 @@
 import heapq
 from collections.abc import Iterable
 from itertools import islice
+from typing import NamedTuple
 
 from ..data.schema import Feature
-from .conditions import Condition, Cut
+from .conditions import Bound, Condition
 from .values import DAY, exact_bound, label_text, name_text, short_bound, value_text
 
 #: A longer set of labels is shortened unless the wording is exact.
 MAX_LABELS = 6
 
 
+class Predicate(NamedTuple):
+    """What a condition says of its column, in parts that each view can set in its own way."""
+
+    #: One of "<=", ">", "=", "in", "not in" and "is".
+    operator: str
+    #: A threshold, one or more labels, or words such as "not missing".
+    operand: str
+    #: What becomes of the rows that give no answer, unless they simply fail.
+    proviso: str = ""
+
+    @property
+    def test(self) -> str:
+        """The operator and its operand, such as ``in {a, b}``."""
+        is_set = self.operator in ("in", "not in")
+        return f"{self.operator} " + (f"{{{self.operand}}}" if is_set else self.operand)
+
+
+OR_MISSING = "or missing"
+_NOT_MISSING = Predicate("is", "not missing")
+
+
 def is_listed(feature: Feature) -> bool:
-    """Return whether a column is ordered but has so few levels that naming them is clearer."""
+    """Return whether a column is ordered but has so few categories that naming them is clearer."""
     return feature.kind == "ordered" and len(feature.categories) <= MAX_LABELS
 
 
-def condition_text(condition: Condition, exact: bool) -> str:
-    """Return a condition in full, such as ``age <= 9.5 or missing``."""
-    name = name_text(condition.feature.name)
-    low, high = condition.low, condition.high
-    if low and high and not condition.is_empty and not is_listed(condition.feature):
-        lower, upper = (bound_text(condition.feature, cut, exact) for cut in (low, high))
-        return f"{lower} < {name} <= {upper}{_missing_text(condition, exact)}"
-    return f"{name} {''.join(predicate_parts(condition, exact))}"
+def condition_text(condition: Condition, exact: bool, enclose: bool = False) -> str:
+    """Return a condition in full, such as ``age <= 9.5 or missing``.
+
+    With `enclose`, it has the brackets that it needs to be joined to others by "and".
+    """
+    feature, said = condition.feature, predicate(condition, exact)
+    text = " ".join(filter(None, [name_text(feature.name), said.test, said.proviso]))
+    if condition.low and said.operator == "<=":
+        text = f"{_bound_text(feature, condition.low, exact)} < {text}"
+    return f"({text})" if enclose and said.proviso == OR_MISSING else text
 
 
-def conjunct_text(condition: Condition, exact: bool) -> str:
-    """Return a condition in a form that is safe to join to others with "and"."""
-    text = condition_text(condition, exact)
-    return f"({text})" if text.endswith(" or missing") else text
-
-
-def predicate_parts(condition: Condition, exact: bool) -> tuple[str, str]:
-    """Return what one branch says of its column's values, and then of missing ones."""
-    feature = condition.feature
-    if feature.is_nominal and condition.missing and not condition.fallback:
-        test = _labels_text(feature, condition.rejected, True, exact)
-    elif feature.is_nominal:
-        test = _labels_text(feature, condition.accepted, False, exact)
-    elif is_listed(feature):
-        test = _labels_text(feature, condition.level_codes()[0], False, exact)
-    elif condition.is_empty:
-        test = ""
-    elif condition.high:
-        test = f"<= {bound_text(feature, condition.high, exact)}"
-    elif condition.low:
-        test = f"> {bound_text(feature, condition.low, exact)}"
-    else:
-        test = "is not missing"
-    if test:
-        return test, _missing_text(condition, exact)
+def predicate(condition: Condition, exact: bool) -> Predicate:
+    """Return what a condition says of its column. Of two bounds, this is the upper one."""
+    if test := _test(condition, exact):
+        if condition.fallback:
+            return test._replace(proviso=f"({surrogate_text(condition, exact)})")
+        return test._replace(proviso=OR_MISSING) if condition.missing else test
     if condition.fallback:
-        return f"is {_unanswered_text(condition, exact)}", f" ({_fallback_text(condition, exact)})"
-    return "is missing" if condition.missing else "in {}", ""
-
-
-def bound_text(feature: Feature, cut: Cut, exact: bool) -> str:
-    """Return a threshold in the column's own terms."""
-    bound = exact_bound(feature, cut.threshold) if exact else short_bound(feature, cut)
-    # A bare date would seem to include its whole day, so it is only for data without a clock.
-    return value_text(feature, bound, clock=bool(cut.below % DAY or cut.above % DAY))
+        fallback = f"({_fallback_text(condition, exact)})"
+        return Predicate("is", _unanswered_text(condition, exact), fallback)
+    return Predicate("is", "missing") if condition.missing else Predicate("in", "")
 
 
 def surrogate_text(condition: Condition, exact: bool) -> str:
@@ -69,50 +68,64 @@ def surrogate_text(condition: Condition, exact: bool) -> str:
     return f"if {_unanswered_text(condition, exact)}: {_fallback_text(condition, exact)}"
 
 
-def _missing_text(condition: Condition, exact: bool) -> str:
-    if condition.fallback:
-        return f" ({surrogate_text(condition, exact)})"
-    return " or missing" if condition.missing else ""
+def _test(condition: Condition, exact: bool) -> Predicate | None:
+    """Describe the values that meet a condition outright; None if there are none."""
+    feature = condition.feature
+    if feature.is_nominal and condition.missing and not condition.fallback:
+        return _among(feature, condition.rejected, True, exact)
+    if feature.is_nominal or is_listed(feature):
+        return _among(feature, condition.codes()[0], False, exact)
+    if condition.is_empty:
+        return None
+    if condition.high:
+        return Predicate("<=", _bound_text(feature, condition.high, exact))
+    if condition.low:
+        return Predicate(">", _bound_text(feature, condition.low, exact))
+    return _NOT_MISSING
+
+
+def _bound_text(feature: Feature, bound: Bound, exact: bool) -> str:
+    """Return a threshold in the column's own terms."""
+    value = exact_bound(feature, bound.threshold) if exact else short_bound(feature, bound)
+    # A bare date would seem to include its whole day, so it is only for data without a clock.
+    return value_text(feature, value, clock=bool(bound.below % DAY or bound.above % DAY))
 
 
 def _unanswered_text(condition: Condition, exact: bool) -> str:
     feature, listed = condition.feature, condition.accepted | condition.rejected
-    if feature.is_nominal and len(listed) < len(feature.categories):
-        return f"missing or {_labels_text(feature, listed, True, exact)}"
-    return "missing"
+    unlisted = _among(feature, listed, True, exact) if feature.is_nominal else None
+    return f"missing or {unlisted.test}" if unlisted else "missing"
 
 
 def _fallback_text(condition: Condition, exact: bool) -> str:
     if exact:
-        return " and ".join(conjunct_text(surrogate, True) for surrogate in condition.fallback)
+        return " and ".join(condition_text(each, True, enclose=True) for each in condition.fallback)
     names = dict.fromkeys(name_text(surrogate.feature.name) for surrogate in condition.fallback)
     more = any(surrogate.fallback for surrogate in condition.fallback)
     return "by " + ", ".join([*names, *["…"] * more])
 
 
-def _labels_text(feature: Feature, codes: frozenset[int], negated: bool, exact: bool) -> str:
-    """Describe some levels, or all but them; "" if that is none."""
-    n_levels = len(feature.categories)
-    count = n_levels - len(codes) if negated else len(codes)
+def _among(feature: Feature, codes: frozenset[int], negated: bool, exact: bool) -> Predicate | None:
+    """Describe some categories, or all but them; None if that leaves none."""
+    n_categories = len(feature.categories)
+    count = n_categories - len(codes) if negated else len(codes)
     if count == 0:
-        return ""
-    if count == n_levels > 1:
-        return "is not missing"
+        return None
+    if count == n_categories > 1:
+        return _NOT_MISSING
     if count > MAX_LABELS and negated and len(codes) < count:
-        return "not in " + _set_text(feature, sorted(codes), len(codes), exact)
+        return Predicate("not in", _labels_text(feature, sorted(codes), len(codes), exact))
     members: Iterable[int]
     if negated:
-        members = (code for code in range(n_levels) if code not in codes)
+        members = (code for code in range(n_categories) if code not in codes)
     else:
         members = heapq.nsmallest(count if exact else MAX_LABELS, codes)
-    if count == 1:
-        return f"= {label_text(feature.categories[next(iter(members))])}"
-    return "in " + _set_text(feature, members, count, exact)
+    return Predicate("=" if count == 1 else "in", _labels_text(feature, members, count, exact))
 
 
-def _set_text(feature: Feature, codes: Iterable[int], count: int, exact: bool) -> str:
+def _labels_text(feature: Feature, codes: Iterable[int], count: int, exact: bool) -> str:
     shown = count if exact or count <= MAX_LABELS else MAX_LABELS - 2
     words = [label_text(feature.categories[code]) for code in islice(codes, shown)]
     if shown < count:
         words.append(f"… {count - shown:,} more")
-    return "{" + ", ".join(words) + "}"
+    return ", ".join(words)

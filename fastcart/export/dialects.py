@@ -5,7 +5,7 @@ import string
 from abc import ABC, abstractmethod
 
 from .._types import Ints
-from ..data.schema import Feature
+from ..data.schema import Feature, Label
 from ..explain.values import DAY, timestamp_text
 
 
@@ -14,6 +14,7 @@ class Dialect(ABC):
 
     title: str
     least, greatest = "LEAST", "GREATEST"
+    true, false = "TRUE", "FALSE"
     #: The collation that compares bytes, whatever collation the column has.
     binary = '"C"'
 
@@ -24,17 +25,13 @@ class Dialect(ABC):
         """Return what the database tells columns apart by."""
         return name.encode().lower()
 
-    def literal(self, value: object) -> str:
+    def literal(self, value: Label) -> str:
         """Return a label as a constant of its own type."""
         if isinstance(value, bool):
-            return "TRUE" if value else "FALSE"
+            return self.true if value else self.false
         if isinstance(value, int):
             return str(value)
-        if isinstance(value, float):
-            return self.number(value)
-        if isinstance(value, str):
-            return self.text(value)
-        raise ValueError(f"SQL cannot hold the label {value!r}; use text, numbers or booleans.")
+        return self.number(value) if isinstance(value, float) else self.text(value)
 
     def text(self, value: str) -> str:
         return self._quoted(value, "'")
@@ -69,11 +66,9 @@ class Dialect(ABC):
             days, rest = divmod(abs(microseconds), DAY)
             return f"INTERVAL '{sign}{days} days {sign}{rest} microseconds'"
         day, clock = timestamp_text(microseconds).split(" ")
-        if feature.kind == "date":
-            return f"DATE '{day}'"
         if feature.kind == "time":
             return f"TIME '{clock}'"
-        if feature.time_zone is None:
+        if feature.time_zone is None:  # A column that held dates in training may have a clock now.
             return f"TIMESTAMP '{day} {clock}'"
         return f"TIMESTAMPTZ '{day} {clock}+00'"
 
@@ -132,6 +127,8 @@ class DuckDB(Dialect):
 class SQLite(Dialect):
     title = "SQLite"
     least, greatest = "min", "max"
+    # SQLite takes TRUE and FALSE for columns, if the table has any of those names.
+    true, false = "1", "0"
     binary = "BINARY"
 
     def identifier(self, name: str) -> str:
@@ -168,8 +165,15 @@ class SQLite(Dialect):
         text = self.identifier(feature.name)
         if feature.kind == "time":
             text = f"'1970-01-01 ' || {text}"
-        whole = f"substr({text}, 1, 19) || ltrim(substr({text}, 20), '.0123456789')"
-        fraction = f"round(('0' || substr({text}, 20, 7)) * 1e6)"
+        zone = f"ltrim(substr({text}, 12), ' :.,0123456789')"
+        local = f"substr({text}, 1, min(19, length({text}) - length({zone})))"
+        # SQLite reads a zone only as Z or as +hh:mm, so +hh and +hhmm are rewritten.
+        whole = (
+            f"{local} || CASE length({zone}) WHEN 3 THEN substr({text}, -3) || ':00' "
+            f"WHEN 5 THEN substr({text}, -5, 3) || ':' || substr({text}, -2) ELSE {zone} END"
+        )
+        has_fraction = f"substr({text}, 20, 1) IN ('.', ',')"
+        fraction = f"({has_fraction}) * round(('0.' || substr({text}, 21, 6)) * 1e6)"
         return f"strftime('%s', {whole}) * 1000000 + CAST({fraction} AS INTEGER)"
 
     def time(self, feature: Feature, microseconds: int) -> str:

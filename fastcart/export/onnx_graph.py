@@ -1,10 +1,12 @@
 """A small builder for ONNX graphs, and the part of one that encodes the user's columns."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from .._types import Array, Ints
@@ -12,8 +14,10 @@ from ..data.schema import Feature
 from ..explain.conditions import loose_labels
 
 ML = "ai.onnx.ml"
-#: RE2 limits the size of a pattern, so labels are matched in blocks of this many.
-LABELS_PER_PATTERN = 1024
+#: RE2 limits the size of a pattern, so labels are matched in blocks of about this many bytes.
+BLOCK_BYTES = 2**14
+#: No pattern can hold a much longer label than this.
+MAX_LABEL_BYTES = 2**17
 
 
 class Graph:
@@ -26,19 +30,19 @@ class Graph:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
-    def input(self, name: str, dtype: Any, shape: list[Any]) -> str:
+    def input(self, name: str, dtype: DTypeLike, shape: list[int | str]) -> str:
         self.inputs.append(_declaration(name, dtype, shape))
         return name
 
-    def output(self, name: str, value: str, dtype: Any, shape: list[Any]) -> None:
+    def output(self, name: str, value: str, dtype: DTypeLike, shape: list[int | str]) -> None:
         self.nodes.append(helper.make_node("Identity", [value], [name]))
         self.outputs.append(_declaration(name, dtype, shape))
 
-    def constant(self, value: Any) -> str:
+    def constant(self, value: ArrayLike) -> str:
         self.constants.append(numpy_helper.from_array(np.asarray(value), next(self.names)))
         return self.constants[-1].name
 
-    def op(self, kind: str, *arguments: Any, domain: str = "", **attributes: Any) -> str:
+    def op(self, kind: str, *arguments: ArrayLike, domain: str = "", **attributes: Any) -> str:
         """Add an operation with one result, and return the result's name."""
         inputs = [value if isinstance(value, str) else self.constant(value) for value in arguments]
         for key, value in attributes.items():
@@ -63,7 +67,7 @@ class Graph:
         return helper.make_graph(self.nodes, name, self.inputs, self.outputs, self.constants)
 
 
-def _declaration(name: str, dtype: Any, shape: list[Any]) -> ValueInfoProto:
+def _declaration(name: str, dtype: DTypeLike, shape: list[int | str]) -> ValueInfoProto:
     return helper.make_tensor_value_info(
         name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape
     )
@@ -80,7 +84,7 @@ def column_input(graph: Graph, feature: Feature) -> str:
     # Codes count from 1 here, so that 0 means no match.
     code = graph.look_up(given, keys, np.arange(1, len(keys) + 1), 0)
     if loose := loose_labels(feature):
-        code = graph.op("Max", code, _loose_code(graph, given, loose))
+        code = graph.op("Max", code, _loose_code(graph, feature.name, loose))
     return graph.op("Gather", np.append(np.nan, np.arange(len(keys))), code)
 
 
@@ -91,18 +95,26 @@ def _keys(feature: Feature) -> Array:
     return np.array(feature.categories, np.float64 if fits else np.int64)
 
 
-def _loose_code(graph: Graph, text: str, loose: dict[int, str]) -> str:
+def _loose_code(graph: Graph, name: str, loose: dict[int, str]) -> str:
     """Match labels whatever their ASCII case and outer spaces, with a pattern per bit of the code.
 
     ONNX's own case folding depends on the locale, and it has no way to trim.
     """
-    patterns = [(code + 1, _pattern(label)) for code, label in loose.items()]
+    blocks: defaultdict[int, list[tuple[int, str]]] = defaultdict(list)
+    n_bytes = 0
+    for code, label in loose.items():
+        if (size := len(label.encode())) > MAX_LABEL_BYTES:
+            raise ValueError(
+                f"Column {name!r} has a label of {size:,} bytes, but ONNX can match at most "
+                f"{MAX_LABEL_BYTES:,}. Shorten the labels and refit."
+            )
+        blocks[n_bytes // BLOCK_BYTES].append((code + 1, _pattern(label)))
+        n_bytes += size
     total = graph.constant(np.int64(0))
-    for start in range(0, len(patterns), LABELS_PER_PATTERN):
-        block = patterns[start : start + LABELS_PER_PATTERN]
+    for block in blocks.values():
         for bit in range(max(code for code, _ in block).bit_length()):
             if chosen := [pattern for code, pattern in block if code >> bit & 1]:
-                match = graph.op("RegexFullMatch", text, pattern=_any_of(chosen))
+                match = graph.op("RegexFullMatch", name, pattern=_any_of(chosen))
                 total = graph.op(
                     "Add", total, graph.op("Where", match, np.int64(1 << bit), np.int64(0))
                 )

@@ -5,12 +5,10 @@ threshold. So only thresholds are ever written, on the user's columns or on deri
 """
 
 from dataclasses import replace
-from functools import cache
-from typing import Any
 
 import numpy as np
 
-from .._types import Array, Floats, Ints, Records
+from .._types import Array, Floats, Records
 from ..explain.conditions import Condition, branch
 from ..explain.wording import condition_text
 from ..model.fitted import Model
@@ -28,11 +26,32 @@ _LARGEST = np.finfo(np.float32).max
 
 
 class SplitEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Gives a model's numeric columns, then a column of 0 and 1 for each of its other splits."""
+    """The first step of the pipeline that ``to_sklearn(encode=True)`` returns.
 
-    def __init__(self, model: Model, columns: dict[str, int | Condition]) -> None:
-        self.model = model
-        self.columns = columns
+    It passes on the numeric columns that the tree splits, and makes a column of 0 and 1 for each of
+    its other splits. That is 1 where the row goes right.
+
+    Parameters
+    ----------
+    model : Model
+        The fitted model.
+    columns : dict
+        By name, the position of each column to pass on.
+    splits : dict
+        By name, the node of each split to turn into a column.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from fastcart import CARTClassifier
+    >>> homes = pd.DataFrame({"home": ["own", "rent", "rent"]})
+    >>> encoder, tree = CARTClassifier(pruning=None).fit(homes, [0, 1, 1]).to_sklearn(encode=True)
+    >>> encoder.get_feature_names_out().tolist(), encoder.transform(homes).tolist()
+    (['home = rent or missing'], [[0.0], [1.0], [1.0]])
+    """
+
+    def __init__(self, model: Model, columns: dict[str, int], splits: dict[str, int]) -> None:
+        self.model, self.columns, self.splits = model, columns, splits
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
@@ -40,32 +59,31 @@ class SplitEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_clone__(self) -> "SplitEncoder":
         return self
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
+    def get_params(self, deep: bool = True) -> dict[str, object]:
         """Return nothing: there is nothing to tune, and a pipeline would print the whole model."""
         return {}
 
-    def fit(self, X: Any, y: Any = None) -> "SplitEncoder":
+    def fit(self, X: object, y: object = None) -> "SplitEncoder":
         """Do nothing: the columns follow from the fitted tree."""
         return self
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: object) -> Floats:
         """Return the columns that the tree splits on."""
         table = self.model.read(X).take(slice(None), self.model.tree.used_features)
-        read = cache(table.column)
-        encoded = np.zeros((table.n_rows, len(self.columns) or 1), np.float32, order="F")
-        for place, source in enumerate(self.columns.values()):
-            if isinstance(source, Condition):
-                encoded[:, place] = source.holds(read)
-            else:
-                encoded[:, place] = read(source).clip(-_LARGEST, _LARGEST)
+        encoded = np.zeros((table.n_rows, len(self.get_feature_names_out())), np.float32, order="F")
+        for place, column in enumerate(self.columns.values()):
+            encoded[:, place] = table.column(column).clip(-_LARGEST, _LARGEST)
+        if self.splits:
+            goes_right = self.model.router.ask(table, np.array(list(self.splits.values())))[0]
+            encoded[:, len(self.columns) :] = goes_right.T
         return encoded
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: object = None) -> Array:
         """Return the name of each column: the user's own, or the condition that it stands for."""
-        return np.array(list(self.columns) or ["constant"], object)
+        return np.array([*self.columns, *self.splits] or ["constant"], object)
 
 
-def to_sklearn(model: Model, encode: bool) -> Any:
+def to_sklearn(model: Model, encode: bool) -> BaseEstimator:
     """Return a scikit-learn tree, or with `encode` a pipeline that ends in one."""
     tree = model.tree
     if isinstance(tree.leaves, LinearLeaves):
@@ -81,7 +99,7 @@ def to_sklearn(model: Model, encode: bool) -> Any:
     return _pipeline(model) if encode else _plain(model)
 
 
-def _plain(model: Model) -> Any:
+def _plain(model: Model) -> BaseEstimator:
     features, nodes = model.schema.features, _nodes(model.tree)
     for feature in features:
         if not feature.is_numeric and feature.kind != "boolean":
@@ -91,11 +109,12 @@ def _plain(model: Model) -> Any:
             raise _refusal("use surrogate splits")
         if condition.feature.is_numeric:
             raise _refusal(f"tell {condition_text(condition, True)} in float32, to which it rounds")
-        answered, met = condition.answer(np.array([0.0, 1.0]))
-        false_right, true_right = met | (~answered & condition.missing)
+        false_right, true_right = (label in condition.labels for label in (False, True))
         nodes["threshold"][node] = np.inf if false_right == true_right else 0.5
         if false_right:
-            _swap_sides(nodes, node)
+            left, right = nodes["left_child"], nodes["right_child"]
+            left[node], right[node] = right[node], left[node]
+            nodes["missing_go_to_left"][node] ^= 1
     estimator = _estimator(model, nodes, len(features))
     if model.schema.named:
         estimator.feature_names_in_ = np.array([feature.name for feature in features], object)
@@ -108,26 +127,27 @@ def _refusal(what: str) -> ValueError:
     )
 
 
-def _pipeline(model: Model) -> Any:
+def _pipeline(model: Model) -> BaseEstimator:
     tree, nodes, hard = model.tree, _nodes(model.tree), dict(_hard_splits(model))
-    columns: dict[str, int | Condition] = {}
-    names, own_names = {}, {feature.name for feature in model.schema.features}
+    columns: dict[str, int] = {}
+    splits: dict[str, int] = {}
+    names = []
     for node in tree.splits.tolist():
         if node in hard:
-            names[node] = condition_text(hard[node], exact=True)
-            while names[node] in own_names:
-                names[node] += " "
-            columns[names[node]] = hard[node]
-            left = tree.children_left[node]
-            nodes[["left_child", "right_child", "threshold"]][node] = (left, left + 1, 0.5)
+            name = condition_text(hard[node], exact=True)
+            while name in model.schema.names:
+                name += " "
+            splits[name] = node
+            nodes["threshold"][node] = 0.5
         else:
-            names[node] = model.schema.features[tree.feature[node]].name
-            columns[names[node]] = int(tree.feature[node])
-    place = {name: index for index, name in enumerate(columns)}
-    nodes["feature"][tree.splits] = [place[name] for name in names.values()]
+            name = model.schema.names[tree.feature[node]]
+            columns[name] = int(tree.feature[node])
+        names.append(name)
     # Without its sequence, a pickled pipeline does not reveal the overgrown tree.
-    encoder = SplitEncoder(replace(model, sequence=None), columns)
-    return Pipeline([("encode", encoder), ("tree", _estimator(model, nodes, len(columns) or 1))])
+    encoder = SplitEncoder(replace(model, sequence=None), columns, splits)
+    place = {name: index for index, name in enumerate(encoder.get_feature_names_out())}
+    nodes["feature"][tree.splits] = [place[name] for name in names]
+    return Pipeline([("encode", encoder), ("tree", _estimator(model, nodes, len(place)))])
 
 
 def _hard_splits(model: Model) -> list[tuple[int, Condition]]:
@@ -157,26 +177,21 @@ def _nodes(tree: Tree) -> Records:
         nodes[name] = getattr(tree, name, nodes[name])
     if _HAS_CATEGORIES:
         nodes["split_kind"] = np.where(tree.is_split, 0, -1)
-    _swap_sides(nodes, tree.splits[tree.questions.flipped[tree.question_start[:-1]]])
     return nodes
 
 
-def _swap_sides(nodes: Records, chosen: Ints | int) -> None:
-    left, right = nodes["left_child"], nodes["right_child"]
-    left[chosen], right[chosen] = right[chosen], left[chosen]
-    nodes["missing_go_to_left"][chosen] ^= 1
-
-
-def _estimator(model: Model, nodes: Records, n_features: int) -> Any:
+def _estimator(model: Model, nodes: Records, n_features: int) -> BaseEstimator:
     tree, classes = model.tree, model.classes
     n_classes = np.array([len(c) for c in classes] if classes else [1] * tree.n_outputs, np.intp)
-    estimator = DecisionTreeClassifier() if classes else DecisionTreeRegressor()
+    estimator = (DecisionTreeClassifier if classes else DecisionTreeRegressor)(
+        criterion=model.criterion
+    )
     estimator.n_features_in_ = estimator.max_features_ = n_features
     estimator.n_outputs_ = tree.n_outputs
     if classes:
         estimator.classes_ = classes[0].copy() if len(classes) == 1 else [c.copy() for c in classes]
         estimator.n_classes_ = n_classes[0] if len(classes) == 1 else n_classes
-    shape: list[Any] = [n_features, n_classes, tree.n_outputs]
+    shape: list[object] = [n_features, n_classes, tree.n_outputs]
     if _HAS_CATEGORIES:
         estimator.is_categorical_ = None
         shape.append(np.full(n_features, -1, np.intp))

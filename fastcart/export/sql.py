@@ -9,25 +9,24 @@ is repeated before each of its own WHENs instead.
 import math
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any
 
 import numpy as np
 
-from ..data.schema import Feature
 from ..explain.conditions import Condition, branch, loose_labels
-from ..explain.outcomes import Outcomes, Term, formula, target_index
-from ..explain.values import DAY, TIME_KINDS
+from ..explain.equations import Term, formula
+from ..explain.values import TIME_KINDS
 from ..model.fitted import Model
 from ..tree.leaves import LinearLeaves
 from ..tree.nodes import Tree
 from .dialects import DIALECTS, Dialect
+from .labels import plain_labels
 
 MAX_NESTING = 5
 #: SQLite and DuckDB limit an expression's depth to 1,000, and each term of a sum adds a level.
 MAX_TERMS = 400
 
 
-def to_sql(model: Model, dialect: str, output: str, label: Any, target: int | str | None) -> str:
+def to_sql(model: Model, dialect: str, output: str, label: object, target: int | str | None) -> str:
     """Return an expression that computes the chosen output for a row."""
     if dialect not in DIALECTS:
         raise ValueError(f"dialect must be one of {list(DIALECTS)}, not {dialect!r}.")
@@ -84,28 +83,28 @@ class _Tests:
     def branch(self, condition: Condition) -> str:
         """Return a test that is true for exactly the rows that meet a branch's condition."""
         if condition.feature.categories and not condition.fallback:
-            met, failed = condition.level_codes()
+            met, failed = condition.codes()
             if condition.missing:
-                return f"({self._among(condition, failed)}) IS NOT TRUE"
+                return f"({self._among(condition, failed)}) IS NOT {self.sql.true}"
             return self._among(condition, met)
         chain = condition.chain()
-        tests = [self._question(part) for part in chain] + ["TRUE"] * chain[-1].missing
+        tests = [self._question(part) for part in chain] + [self.sql.true] * chain[-1].missing
         return tests[0] if len(tests) == 1 else f"COALESCE({', '.join(tests)})"
 
     def _question(self, condition: Condition) -> str:
         feature, sql = condition.feature, self.sql
         if feature.categories:
-            met, failed = (self._among(condition, codes) for codes in condition.level_codes())
-            return f"CASE WHEN {met} THEN TRUE WHEN {failed} THEN FALSE END"
+            met, failed = (self._among(condition, codes) for codes in condition.codes())
+            return f"CASE WHEN {met} THEN {sql.true} WHEN {failed} THEN {sql.false} END"
         is_time = feature.kind in TIME_KINDS
         column = sql.time_column(feature) if is_time else sql.number_column(feature.name)
-        cut = condition.low or condition.high
-        if cut is None or condition.is_empty:
-            return f"CASE WHEN {column} IS NOT NULL THEN {sql.literal(cut is None)} END"
+        bound = condition.low or condition.high
+        if bound is None or condition.is_empty:
+            return f"CASE WHEN {column} IS NOT NULL THEN {sql.literal(bound is None)} END"
         if is_time:
-            bound = sql.time(feature, _first_after(feature, cut.threshold))
-            return f"{column} {'>=' if condition.low else '<'} {bound}"
-        return f"{column} {'>' if condition.low else '<='} {sql.number(cut.threshold)}"
+            moment = sql.time(feature, _first_after(bound.threshold))
+            return f"{column} {'>=' if condition.low else '<'} {moment}"
+        return f"{column} {'>' if condition.low else '<='} {sql.number(bound.threshold)}"
 
     def _among(self, condition: Condition, codes: Iterable[int]) -> str:
         feature, sql = condition.feature, self.sql
@@ -121,21 +120,19 @@ class _Tests:
                 column = sql.identifier(feature.name)
             by_column.setdefault(column, []).append(sql.literal(label))
         tests = [f"{column} IN ({', '.join(labels)})" for column, labels in by_column.items()]
-        return f"({' OR '.join(tests)})" if len(tests) > 1 else tests[0] if tests else "FALSE"
+        return f"({' OR '.join(tests)})" if len(tests) > 1 else tests[0] if tests else sql.false
 
 
-def _first_after(feature: Feature, threshold: float) -> int:
-    """Return the first day or microsecond past a threshold, as columns may hold finer units."""
-    if feature.kind == "date":
-        return (math.floor(threshold) // DAY + 1) * DAY
+def _first_after(threshold: float) -> int:
+    """Return the first microsecond past a threshold, as columns may hold finer units."""
     after = math.floor(threshold) + 1
-    while float(after) <= threshold:  # centuries from 1970, floats skip some microseconds
+    while float(after) <= threshold:  # Centuries from 1970, floats skip some microseconds.
         after += 1
     return after
 
 
 def _leaf_writer(
-    model: Model, sql: Dialect, output: str, label: Any, target: int | str | None
+    model: Model, sql: Dialect, output: str, label: object, target: int | str | None
 ) -> Callable[[int], str]:
     if output not in ("prediction", "probability", "leaf"):
         raise ValueError(f'output must be "prediction", "probability" or "leaf", not {output!r}.')
@@ -143,17 +140,20 @@ def _leaf_writer(
         raise ValueError('label chooses a probability; pass output="probability" with it.')
     if output == "leaf":
         return str
-    tree, index = model.tree, target_index(model, target)
+    tree, index = model.tree, model.output_index(target)
     if output == "probability":
         column = _class_position(model, index, label)
         return lambda node: sql.number(float(tree.value[node, index, column]))
     if model.classes is not None:
-        outcomes = Outcomes(model, exact=True)
-        return lambda node: sql.literal(outcomes.labels(node)[index])
-    linear = tree.leaves
-    if not isinstance(linear, LinearLeaves):
-        return lambda node: sql.number(float(tree.value[node, index, 0]))
-    if (widest := np.count_nonzero(linear.slope[~tree.is_split], axis=1).max()) > MAX_TERMS:
+        labels = plain_labels(model.labels[index])
+        return lambda node: sql.literal(labels[model.class_index[node, index]])
+    if isinstance(tree.leaves, LinearLeaves):
+        return _equation_writer(model, tree.leaves, sql)
+    return lambda node: sql.number(float(tree.value[node, index, 0]))
+
+
+def _equation_writer(model: Model, leaves: LinearLeaves, sql: Dialect) -> Callable[[int], str]:
+    if (widest := np.count_nonzero(leaves.slope[~model.tree.is_split], axis=1).max()) > MAX_TERMS:
         raise ValueError(
             f"A leaf's equation has {widest} terms, but databases nest expressions too shallowly "
             f"for more than {MAX_TERMS}. Choose fewer with leaf_features."
@@ -163,15 +163,16 @@ def _leaf_writer(
         column = sql.number_column(model.schema.features[term.column].name)
         return f"COALESCE({column}, {sql.number(term.fill)})"
 
-    return lambda node: formula(linear, node, sql.number, filled, sql.clip)
+    return lambda node: formula(leaves, node, sql.number, filled, sql.clip)
 
 
-def _class_position(model: Model, index: int, label: Any) -> int:
+def _class_position(model: Model, index: int, label: object) -> int:
     if model.classes is None:
         raise ValueError('A regression tree has no probabilities; use output="prediction".')
-    labels = model.classes[index].tolist()
+    labels = model.labels[index]
     if label is None and len(labels) == 2:
         return 1
-    if label not in labels:
-        raise ValueError(f"label must name one of the classes {labels}, not {label!r}.")
-    return int(labels.index(label))
+    for position, names in enumerate(zip(labels, plain_labels(labels), strict=True)):
+        if label in names:
+            return position
+    raise ValueError(f"label must name one of the classes {labels}, not {label!r}.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 
 import numpy as np
 
@@ -51,6 +52,11 @@ class Model:
         return cheapest_class(self.tree.value, self.costs)
 
     @cached_property
+    def labels(self) -> list[list[object]]:
+        """The classes of each output as Python values. NumPy's times keep their own type."""
+        return [list(c) if c.dtype.kind in "mM" else c.tolist() for c in self.classes or ()]
+
+    @cached_property
     def probabilities(self) -> list[Floats]:
         """The ``(nodes, classes)`` probabilities of each output."""
         by_output = enumerate(self.classes or ())
@@ -73,6 +79,17 @@ class Model:
         questions = self.tree.questions
         earned = np.bincount(questions.feature, questions.importance, len(self.schema))
         return earned / (earned.sum() or 1.0)
+
+    def output_index(self, target: int | str | None) -> int:
+        """Return the position of an output that the user gave by position or name."""
+        names = self.target_names
+        if target is None and len(names) == 1:
+            return 0
+        if target in names:
+            return names.index(target)
+        if isinstance(target, Integral) and 0 <= target < len(names):
+            return int(target)
+        raise ValueError(f"target must be one of {list(names)} or its position, not {target!r}.")
 
     def read(self, X: object) -> Table:
         """Encode the columns of `X` that the tree uses."""

@@ -51,9 +51,9 @@ def test_layout():
 
 
 def test_a_value_between_the_short_threshold_and_the_real_one():
-    model = grown({"x": [0.1234, 0.9]}, [0, 1])
-    steps = [item.steps[0] for item in model.explain(pd.DataFrame({"x": [0.4, 0.51, 0.6]}))]
-    assert [step.condition for step in steps] == ["x <= 0.5", "x <= 0.5117", "x > 0.5"]
+    model = grown({"x": [0.12342, 0.9]}, [0, 1])
+    steps = [item.steps[0] for item in model.explain(pd.DataFrame({"x": [0.4, 0.511, 0.6]}))]
+    assert [step.condition for step in steps] == ["x <= 0.51", "x <= 0.51171", "x > 0.51"]
 
 
 def test_a_float32_value_is_shown_briefly_unless_that_would_mislead():

@@ -13,15 +13,31 @@ from fastcart import CARTRegressor
 from fastcart.tree.leaves import LinearLeaves
 
 
+def meets(condition, encoded):
+    """Return which rows meet a condition, by the meaning that its docstring gives its fields."""
+    values = encoded.column(condition.column).astype(float)
+    if condition.feature.is_nominal:
+        met = np.isin(values, list(condition.accepted))
+        silent = ~met & ~np.isin(values, list(condition.rejected))
+    else:
+        silent = np.isnan(values)
+        met = values > condition.low.threshold if condition.low else ~silent
+        met &= values <= (condition.high.threshold if condition.high else np.inf)
+    by_surrogates = np.all([meets(each, encoded) for each in condition.fallback], axis=0)
+    return met | (silent & condition.missing & by_surrogates)
+
+
 def test_rules_agree_with_the_model(case):
     model, train, probe = case
     rules, leaves = model.to_rules(), model.apply(probe)
     assert len(rules) == model.get_n_leaves()
     assert sum(rule.support for rule in rules) == len(train)
     assert sum(rule.share for rule in rules) == pytest.approx(1)
-    predictions = model.predict(probe)
+    predictions, encoded = model.predict(probe), model._fitted().read(probe)
     for rule in rules[:: len(rules) // 40 + 1]:
-        assert_array_equal(rule.matches(probe), leaves == rule.leaf, str(rule))
+        assert_array_equal(rule.matches(probe), leaves == rule.leaf)
+        met = np.all([meets(condition, encoded) for condition in rule.conditions], axis=0)
+        assert (met == (leaves == rule.leaf)).all(), str(rule)
         if not isinstance(model.tree_.leaves, LinearLeaves):
             assert (predictions[leaves == rule.leaf] == rule.prediction).all()
 

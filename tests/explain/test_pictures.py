@@ -162,6 +162,26 @@ def test_users_text_stays_text_in_graphviz(awkward):
     assert f"{CLASS} 100%, n=1" in texts
 
 
+@pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
+@pytest.mark.parametrize(
+    ("count", "stem"), [(4000, "label "), (4, "語&\\" * 3000)], ids=["many", "long"]
+)
+def test_graphviz_reads_every_label_of_a_huge_set(count, stem):
+    labels = [f"{stem}{number}x" for number in range(count)]
+    model = grown({"k": labels * 2}, [0, 1] * count, category_penalty=0, categorical_features=["k"])
+    source = model.to_dot(exact=True).encode()
+    done = subprocess.run(["dot", "-Tsvg"], input=source, capture_output=True, check=True)
+    drawn = "".join("".join(ElementTree.fromstring(done.stdout).itertext()).split())
+    assert all(label.replace(" ", "") in drawn for label in labels)
+    assert b"rror" not in done.stderr
+
+
+def test_a_label_too_tall_for_graphviz_is_refused():
+    model = grown({"k": ["a" * 400_000, "b"]}, [0, 1])
+    with pytest.raises(ValueError, match="more than Graphviz can lay out"):
+        model.to_dot()
+
+
 def test_an_absent_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ModuleNotFoundError, match=r"fastcart\[plot\]"), needs("plot", "plot"):

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 from fastcart import CARTClassifier, CARTRegressor, ModelTreeRegressor
 from fastcart.data import Feature
-from fastcart.explain.conditions import Cut
+from fastcart.explain.conditions import Bound
 from fastcart.explain.values import short_bound
 
 
@@ -44,8 +44,13 @@ def test_a_split_on_missing_values():
         ([1.9, 3.0], "2.45"),
         ([0.1, 0.2], "0.15"),
         (np.float32([0.1, 0.2]), "0.15"),
-        ([0.123456, 0.987654], "0.6"),
-        ([-3.14159, 2.71828], "0"),
+        ([0.123456, 0.987654], "0.56"),
+        ([-3.14159, 2.71828], "-0.2"),
+        ([-3.14159, 3.2], "0"),
+        ([26_912.37, 27_890.03], "27401.2"),
+        ([26_912.371, 27_890.032], "27400"),
+        ([20_000.0, 34_803.0], "27401.5"),
+        ([20_000, 34_803], "27401"),
         ([1e-9, 2e-9], "1.5e-09"),
         ([1.7e9 + 1, 1.7e9 + 2], "1700000001.5"),
         ([1.0, 1.0000000000000002], "1"),
@@ -54,7 +59,7 @@ def test_a_split_on_missing_values():
         ([-4, -3], "-4"),
         ([dt.date(2024, 2, 28), dt.date(2024, 2, 29)], "2024-02-28"),
         (pd.to_datetime(["2024-02-28", "2024-02-29"]), "2024-02-28"),
-        (pd.to_datetime(["2024-02-28 23:10", "2024-02-29 00:20"]), "2024-02-29 00:00"),
+        (pd.to_datetime(["2024-02-28 23:10", "2024-02-29 00:20"]), "2024-02-28 23:45"),
         (
             pd.to_datetime(["2024-01-01 09:10+01:00", "2024-01-01 09:20+01:00"]),
             "2024-01-01 08:15 UTC",
@@ -69,14 +74,25 @@ def test_thresholds(values, bound):
     assert (left, right) == (f"x <= {bound}", f"x > {bound}")
 
 
-def test_a_short_threshold_lies_between_the_training_values_and_is_short(rng):
+def test_a_short_threshold_is_close_to_the_real_one_and_is_short(rng):
     lows = rng.normal(size=3000) * 10.0 ** rng.integers(-300, 300, 3000)
     for below, gap in zip(lows.tolist(), (10.0 ** rng.uniform(-15, 1, 3000)).tolist(), strict=True):
         above = below + abs(below) * gap
-        bound = short_bound(Feature("x"), Cut(below / 2 + above / 2, below, above))
+        bound = short_bound(Feature("x"), Bound(below / 2 + above / 2, below, above))
         assert below <= bound < above
+        assert abs(bound - (below / 2 + above / 2)) <= (above - below) / 100
         digits = len(Decimal(repr(bound)).normalize().as_tuple().digits)
-        assert digits <= max(0, -np.log10(gap)) + 5
+        assert digits <= max(0, -np.log10(gap)) + 6
+
+
+@pytest.mark.parametrize("kind", ["datetime", "time", "duration"])
+def test_a_short_time_is_close_to_the_real_one(kind, rng):
+    for below, gap in zip(
+        rng.integers(10**11, size=500), 10 ** rng.uniform(0, 13, 500), strict=True
+    ):
+        real = Bound(below + int(gap) / 2, float(below), float(below + int(gap)))
+        bound = short_bound(Feature("t", kind), real)
+        assert abs(bound - real.threshold) <= max(gap / 100, 0.5)
 
 
 def test_exact_rounds_and_shortens_nothing():
@@ -104,7 +120,7 @@ def test_branches_leave_out_what_cannot_reach_them():
     assert set(conditions(model)) == {"k in {a, b}", "k = a", "k = b", "k = c or missing"}
 
 
-def test_a_few_ordered_levels_are_named():
+def test_a_few_ordered_categories_are_named():
     sizes = pd.Categorical(list("SMLLL"), list("SML"), ordered=True)
     model = grown({"k": sizes}, [0, 1, 9, 9, 9], CARTRegressor)
     assert conditions(model) == ["k in {S, M}", "k = S", "k = M", "k = L or missing"]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from cases import chain, grown
+from cases import ODD_CLASSES, chain, grown
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastcart import CARTRegressor, ModelTreeRegressor
@@ -48,9 +48,9 @@ def test_agrees_with_the_model(case):
     elif "prediction" in found:
         assert_array_equal(found["prediction"], expected)
     else:
-        for output, shares in enumerate(model.predict_proba(probe)):
+        for output, probabilities in enumerate(model.predict_proba(probe)):
             assert_array_equal(found[f"prediction_{output}"], expected[:, output])
-            assert_array_equal(found[f"probabilities_{output}"], shares)
+            assert_array_equal(found[f"probabilities_{output}"], probabilities)
     if "probabilities" in found:
         assert_array_equal(found["probabilities"], model.predict_proba(probe))
 
@@ -84,7 +84,33 @@ def test_a_column_may_have_any_name():
     assert_array_equal(run(model, frame)["leaf_"], model.apply(frame))
 
 
-def test_dates_as_classes_are_refused():
-    model = grown({"x": [0, 1]}, np.array(["2020-01-01", "2021-01-01"], "M8[ns]"))
-    with pytest.raises(ValueError, match="cannot hold the label"):
-        model.to_onnx()
+@pytest.mark.parametrize("labels", ODD_CLASSES.values(), ids=ODD_CLASSES)
+def test_other_classes_come_as_text(labels):
+    frame = pd.DataFrame({"x": [0.0, 1.0]})
+    model = grown(frame, labels)
+    assert run(model, frame)["prediction"].tolist() == list(map(str, model.predict(frame)))
+
+
+def test_a_leaf_beside_a_split():
+    """The root's children are leaf 1 and split 1, which old runtimes take for the same node."""
+    X = np.array([[0.0], [0], [0], [1], [2]])
+    model = CARTRegressor(pruning=None).fit(X, [0, 0, 0, 8, 9])
+    assert run(model, {"X": X})["prediction"].tolist() == [0, 0, 0, 8, 9]
+    (ensemble,) = (node for node in model.to_onnx().graph.node if node.op_type == "TreeEnsemble")
+    ids = {attribute.name: np.array(attribute.ints) for attribute in ensemble.attribute}
+    assert (ids["nodes_truenodeids"] != ids["nodes_falsenodeids"]).all()
+
+
+@pytest.mark.parametrize(("count", "length"), [(1024, 1500), (2, 2**17 - 1)])
+def test_long_labels_match_in_any_case(count, length, rng):
+    letters = rng.integers(ord("a"), ord("z"), (count, length), np.uint8, endpoint=True)
+    frame = pd.DataFrame({"k": [row.tobytes().decode() for row in letters]})
+    model = grown(frame, np.arange(count) % 2, category_penalty=0, categorical_features=["k"])
+    assert (
+        run(model, frame[-4:].map(str.upper))["leaf"].tolist() == model.apply(frame[-4:]).tolist()
+    )
+
+
+def test_a_label_too_long_to_match_is_refused():
+    with pytest.raises(ValueError, match="'k' has a label of 200,000 bytes"):
+        grown({"k": ["a" * 200_000, "b"]}, [0, 1]).to_onnx()

@@ -1,5 +1,6 @@
 """SQL, run in each database, agrees with the model on every row."""
 
+import datetime as dt
 import sqlite3
 from contextlib import closing
 
@@ -7,7 +8,7 @@ import databases
 import numpy as np
 import pandas as pd
 import pytest
-from cases import CLASSES, RECIPES, chain, fitted, grown, table
+from cases import CLASSES, ODD_CLASSES, RECIPES, chain, fitted, grown, table
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastcart import CARTRegressor, ModelTreeRegressor
@@ -59,6 +60,32 @@ def test_every_value_of_a_kind_is_told_apart(run, column, rng):
     frame = table(rng, 120)[[column]]
     model = grown(frame, rng.normal(size=120), CARTRegressor)
     assert_array_equal(run(model, frame, output="leaf"), model.apply(frame))
+
+
+@pytest.mark.parametrize("labels", ODD_CLASSES.values(), ids=ODD_CLASSES)
+def test_other_classes_come_as_text(run, labels):
+    frame = pd.DataFrame({"x": [0.0, 1.0]})
+    model = grown(frame, labels)
+    assert run(model, frame) == list(map(str, model.predict(frame)))
+    for label in (labels[0], str(model.classes_[0])):
+        assert run(model, frame, output="probability", label=label) == [1, 0]
+
+
+@pytest.mark.parametrize("days_apart", [1, 2])
+def test_a_tree_fitted_on_dates_reads_timestamps(run, days_apart):
+    model = grown({"t": [dt.date(2024, 1, 1), dt.date(2024, 1, 1 + days_apart)]}, [0, 1])
+    hours = pd.date_range("2024-01-01", periods=9, freq="6h", unit="us")
+    frame = pd.DataFrame({"t": hours.append(hours + pd.Timedelta(1, "us"))})
+    assert run(model, frame) == model.predict(frame).tolist()
+
+
+@pytest.mark.parametrize("missing", ["learn", "surrogate"])
+def test_columns_named_true_and_false(run, missing, rng):
+    frame = table(rng, 80)[["count", "flag", "grade", "single"]]
+    frame = frame.rename(columns={"count": "true", "single": "false"})
+    model = grown(frame, rng.random(80) < 0.5, missing=missing)
+    assert run(model, frame, output="leaf") == model.apply(frame).tolist()
+    assert run(model, frame) == model.predict(frame).tolist()
 
 
 def test_numbers_of_every_size_are_read_back_exactly(run, rng):
@@ -116,6 +143,34 @@ def test_sqlite_reads_each_iso_form_of_a_time():
     before = ["2024-01-01", "2024-01-01T11:00", "2024-01-01 12:00+01:00", "2024-01-01T11:00:00Z"]
     after = ["2024-01-01 11:00:00.000001", "2024-01-01T06:00:00.5-05:00"]
     assert sqlite_answers(model, "t TEXT", before + after) == [0, 0, 0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("zone", ["Z", "+00", "+0000", "-03", "+0530", "-0030", "+05:45", " +0100"])
+def test_sqlite_reads_each_form_of_a_zone(zone):
+    clocks = [
+        "T10:59",
+        " 11:00:00",
+        "T11:00:00.000001",
+        "T11:00:00,5",
+        " 11:00:00.999999",
+        "T11:01",
+    ]
+    texts = [f"2024-01-03{clock}{zone}" for clock in clocks]
+    moments = pd.Series([dt.datetime.fromisoformat(text.replace(" +", "+")) for text in texts])
+    # Each moment has a leaf to itself, between two that are a microsecond away.
+    near = pd.concat([moments + pd.Timedelta(step, "us") for step in (-1, 0, 1)]).drop_duplicates()
+    model = grown({"t": near.to_list()}, np.arange(len(near)), CARTRegressor)
+    expected = model.predict(pd.DataFrame({"t": moments})).tolist()
+    assert sqlite_answers(model, "t TEXT", texts) == expected
+
+
+@pytest.mark.parametrize("unit", ["S", "MS", "NS"])
+def test_duckdb_reads_timestamps_of_any_precision(unit):
+    model = grown({"t": [dt.date(2024, 1, 1), dt.date(2024, 1, 2)]}, [0, 1])
+    rows = "VALUES ('2024-01-01 12:00:00'), ('2024-01-01 12:00:01')"
+    with pytest.importorskip("duckdb").connect() as db:
+        db.execute(f"CREATE TABLE data (t TIMESTAMP_{unit}); INSERT INTO data {rows}")
+        assert db.execute(f"SELECT {model.to_sql('duckdb')} FROM data").fetchall() == [(0,), (1,)]
 
 
 def test_sqlite_reports_an_absent_column():

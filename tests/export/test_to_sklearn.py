@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from cases import REAL, chain, fitted, grown
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 from fastcart import CARTClassifier, CARTRegressor
 
@@ -38,6 +39,17 @@ def test_booleans_and_names(rng):
     assert_array_equal(converted.apply(frame), model.apply(frame))
     assert converted.feature_names_in_.tolist() == list("abcd")
     assert "class: y" in sklearn_tree.export_text(grown({"x": [0, 1]}, ["n", "y"]).to_sklearn())
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "log_loss", "poisson", "absolute_error"])
+def test_the_tree_names_the_criterion_that_grew_it(criterion):
+    kind = CARTRegressor if criterion in ("poisson", "absolute_error") else CARTClassifier
+    model = grown({"x": [0, 1, 2]}, [1, 2, 2], kind, criterion=criterion)
+    model = pickle.loads(pickle.dumps(model.set_params(criterion=kind().criterion)))
+    for converted in (model.to_sklearn(), model.to_sklearn(encode=True)[-1]):
+        assert converted.criterion == criterion
+        own = clone(converted).fit([[0], [1], [2]], [1, 2, 2])
+        assert_allclose(converted.tree_.impurity, own.tree_.impurity, atol=1e-12)
 
 
 def test_any_depth():

@@ -2,6 +2,8 @@
 
 import copy
 import datetime as dt
+import gzip
+import io
 import os
 import pickle
 import struct
@@ -12,6 +14,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from cases import ODD_CLASSES
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold
@@ -142,6 +145,44 @@ def test_labels_keep_their_type(labels, path):
     assert loaded.classes_.dtype.kind == labels.dtype.kind
 
 
+@pytest.mark.parametrize("labels", ODD_CLASSES.values(), ids=ODD_CLASSES)
+def test_other_labels_come_back_as_they_were(labels, path):
+    model = CARTClassifier(pruning=None, class_weight={labels[0]: 2}).fit([[0], [1]], labels)
+    loaded = through_file(model, path)
+    assert list(map(repr, loaded.predict([[0], [1]]))) == list(map(repr, model.classes_))
+    assert list(loaded.classes_) == list(model.classes_)
+    assert loaded.class_weight == model.class_weight
+
+
+def test_an_open_file_may_hold_several_models(model):
+    stream = io.BytesIO()
+    with gzip.open(stream, "wb") as file:
+        model.save(file)
+        model.pruned(n_leaves=1).save(file)
+    stream.seek(0)
+    with gzip.open(stream) as file:
+        assert_array_equal(load(file).predict(X), model.predict(X))
+        assert load(file).get_n_leaves() == 1
+        with pytest.raises(ValueError, match="already read to its end"):
+            load(file)
+
+
+def test_a_stream_that_gives_a_few_bytes_at_a_time(path):
+    class Trickle(io.BytesIO):
+        def read(self, size):
+            return super().read(min(size, 7))
+
+    CARTRegressor(max_depth=1).fit(X, y).save(path)
+    assert load(Trickle(path.read_bytes())).get_depth() == 1
+
+
+@pytest.mark.parametrize("file", [io.StringIO(), b"FASTCART", None, 1])
+def test_what_is_not_a_binary_file_is_refused(file):
+    for use in (load, CARTRegressor(max_depth=1).fit(X, y).save):
+        with pytest.raises(TypeError, match="a path or a binary file"):
+            use(file)
+
+
 def test_labels_that_only_a_pickle_can_hold(path):
     labels = np.array([Path("a"), Path("b")])
     model = CARTClassifier(pruning=None).fit([[0], [1]], labels)
@@ -211,6 +252,24 @@ def test_version_1_models_still_load(name, form):
     compare(loaded.predict(X[: len(expected)]), expected)
 
 
+@pytest.mark.parametrize(
+    ("parameters", "weight", "expected"),
+    [
+        ({"criterion": "entropy"}, 240.0, ("entropy", False)),
+        ({"monotonic_cst": {"x": 0}}, 250.0, ("gini", True)),
+        ({"class_weight": "balanced"}, 240.0, ("gini", True)),
+    ],
+)
+def test_version_1_criteria_and_weights_are_worked_out(parameters, weight, expected):
+    state = read_state(FIXTURES / "classifier-v1.fastcart")
+    state["parameters"] |= parameters
+    state["model"]["arrays"]["tree.weighted_n_node_samples"][0] = weight
+    estimator = CARTClassifier()
+    estimator.__setstate__(state)
+    assert (estimator._fitted().criterion, estimator._fitted().weighted) == expected
+    assert_array_equal(estimator.tree_.observed, estimator.tree_.value)
+
+
 def test_an_unfitted_version_1_pickle_can_be_fitted():
     estimator = pickle.loads((FIXTURES / "unfitted-v1.pickle").read_bytes())
     assert (estimator.max_depth, estimator.selection) == (3, "1se")
@@ -243,8 +302,14 @@ def container(text, version=1):
         (container(b'{"$":"array","dtype":"<f8","shape":[1000000000000]}'), "larger than the file"),
         (container(b'{"$":"array","dtype":"<f8","shape":[-1]}'), "impossible shape"),
         (container(b'{"$":"array","dtype":"O","shape":[0]}'), "unsupported type"),
+        (container(b'{"$":"array","dtype":",f8","shape":[0]}'), "unsupported type"),
+        (container(b'{"$":"array","dtype":"(2,f8","shape":[0]}'), "unsupported type"),
+        (container(b'{"$":"array","dtype":"<M8[x]","shape":[0]}'), "malformed"),
+        (container(b'{"$":"Decimal","value":["x"]}'), "malformed"),
+        (container(b'{"$":"Fraction","value":[1,0]}'), "malformed"),
+        (container(b'{"$":"Popen","value":[]}'), "malformed"),
     ],
-    ids=range(8),
+    ids=range(14),
 )
 def test_files_that_are_not_models(data, message, path):
     path.write_bytes(data)

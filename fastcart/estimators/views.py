@@ -1,17 +1,18 @@
 """Ways to read, see and ship a fitted tree.
 
-`conditions` describes each split once, and every other module here renders that description.
-They are imported on first use, so that their optional dependencies stay optional.
+The modules that do the work are imported on first use, so that their optional dependencies stay
+optional.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from onnx import ModelProto
+    from sklearn.base import BaseEstimator
 
     from ..explain.explanations import Explanations
     from ..explain.outline import Depth
@@ -31,12 +32,26 @@ class Exports(ABC):
 
         Parameters
         ----------
-        max_depth : int, "auto" or None
-            The levels of splits to show. "auto" fits a screen and None shows all. The text says
+        max_depth : int, "auto" or None, default="auto"
+            How many splits deep to go. "auto" fits a screen and None shows all. The text says
             what it leaves out.
-        exact : bool
-            By default, a threshold is the shortest number that routes the training rows alike,
-            and long sets of labels are shortened. If true, nothing is rounded or shortened.
+        exact : bool, default=False
+            By default, thresholds and predictions are rounded, and long sets of labels and
+            surrogates are shortened. If true, nothing is.
+
+        Returns
+        -------
+        str
+            Each node's condition, prediction and number of training rows.
+
+        Examples
+        --------
+        >>> from fastcart import CARTRegressor
+        >>> model = CARTRegressor(pruning=None).fit([[1], [2], [2]], [10, 20, 30])
+        >>> print(model.to_text())
+        y, all rows → 20, n=3
+        ├─ x0 <= 1 → 10, n=1
+        └─ x0 > 1 or missing → 25, n=2
         """
         from ..explain.text import to_text
 
@@ -45,18 +60,50 @@ class Exports(ABC):
     def to_rules(self, *, exact: bool = False) -> Rules:
         """Return one rule per leaf, with the conditions on each column merged.
 
-        Print the result, loop over it, or call its ``to_frame``. The rules always hold the exact
-        thresholds; ``exact`` says how they are worded, as in `to_text`.
+        Parameters
+        ----------
+        exact : bool, default=False
+            Whether to word the rules with nothing rounded or shortened. Their data is always exact.
+
+        Returns
+        -------
+        Rules
+            A sequence to print, loop over, or turn into a table with ``to_frame``.
+
+        Examples
+        --------
+        >>> from fastcart import CARTRegressor
+        >>> model = CARTRegressor(pruning=None).fit([[1], [2], [2]], [10, 20, 30])
+        >>> print(model.to_rules()[0])
+        if x0 <= 1 then 10, n=1
         """
         from ..explain.rules import Rules
 
         return Rules(self._fitted(), exact)
 
-    def explain(self, X: Any, *, exact: bool = False) -> Explanations:
+    def explain(self, X: object, *, exact: bool = False) -> Explanations:
         """Return, for each row, the conditions that it met and how each moved its prediction.
 
-        Print the result, index it by row position, or call its ``to_frame``. ``exact`` is as in
-        `to_text`; either way, the row's own values meet every condition shown.
+        Parameters
+        ----------
+        X : table or array
+            Rows in any form that `predict` takes.
+        exact : bool, default=False
+            Whether to round and shorten nothing. Either way, a row meets every condition shown.
+
+        Returns
+        -------
+        Explanations
+            A sequence to print, index by row position, or turn into a table with ``to_frame``.
+
+        Examples
+        --------
+        >>> from fastcart import CARTRegressor
+        >>> model = CARTRegressor(pruning=None).fit([[1], [2], [2]], [10, 20, 30])
+        >>> print(model.explain([[7]]))
+        row 0 → 25, n=2
+          all rows          20
+          x0 > 1 (it is 7)  25  +5
         """
         from ..explain.explanations import Explanations
 
@@ -66,26 +113,37 @@ class Exports(ABC):
         self,
         max_depth: Depth = "auto",
         *,
-        highlight: Any = None,
+        highlight: object = None,
         target: int | str = 0,
         exact: bool = False,
         ax: Axes | None = None,
     ) -> Axes:
-        """Draw the tree with matplotlib and return the axes; save with ``.figure.savefig``.
+        """Draw the tree with matplotlib.
 
         Parameters
         ----------
-        max_depth : int, "auto" or None
-            The levels of splits to draw. "auto" draws the top of a large tree, opening the branches
+        max_depth : int, "auto" or None, default="auto"
+            How many splits deep to go. "auto" draws the top of a large tree, opening the branches
             that explain most. Branches that are cut off are summarised.
         highlight : table or array with one row, optional
             A row whose path to mark.
-        target : int or str
+        target : int or str, default=0
             With several outputs, the position or name of the one to colour by.
-        exact : bool
-            As in `to_text`.
+        exact : bool, default=False
+            Whether to round and shorten nothing.
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default, a new figure of the size that the tree needs.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes drawn on. Save the picture with ``.figure.savefig``.
+
+        Examples
+        --------
+        >>> from fastcart import CARTRegressor
+        >>> model = CARTRegressor(pruning=None).fit([[1], [2], [2]], [10, 20, 30])
+        >>> ax = model.plot(highlight=[[2]])
         """
         from ..explain.plot import plot_tree
 
@@ -95,22 +153,76 @@ class Exports(ABC):
         """Draw validation loss against leaves, with its error band and the chosen tree.
 
         A model that was fitted without validation shows its training risk instead.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes drawn on.
+
+        Examples
+        --------
+        >>> from fastcart import CARTRegressor
+        >>> model = CARTRegressor().fit([[x] for x in range(40)], [x // 10 for x in range(40)])
+        >>> model.plot_pruning().get_ylabel()
+        'validation loss'
         """
         from ..explain.plot_pruning import plot_pruning
 
         return plot_pruning(self._fitted(), ax)
 
     def to_html(self, max_depth: Depth = "auto", *, exact: bool = False) -> str:
-        """Return the collapsible tree that notebooks show: HTML with no scripts or links.
+        """Return the collapsible tree that notebooks show.
 
-        The parameters are as in `to_text`, but "auto" holds several hundred nodes.
+        Parameters
+        ----------
+        max_depth : int, "auto" or None, default="auto"
+            How many splits deep to go. "auto" holds several hundred nodes and None holds all.
+        exact : bool, default=False
+            Whether to round and shorten nothing.
+
+        Returns
+        -------
+        str
+            A fragment of HTML with no scripts or links.
+
+        Examples
+        --------
+        >>> from fastcart import CARTRegressor
+        >>> model = CARTRegressor(pruning=None).fit([[1], [2], [2]], [10, 20, 30])
+        >>> model.to_html().splitlines()[0]
+        '<div class="fastcart">'
         """
         from ..explain.html import to_html
 
         return to_html(self._fitted(), max_depth, exact)
 
     def to_dot(self, max_depth: Depth = None, *, exact: bool = False) -> str:
-        """Return the tree in Graphviz's DOT language. The parameters are as in `to_text`."""
+        """Return the tree in Graphviz's DOT language.
+
+        Parameters
+        ----------
+        max_depth : int, "auto" or None, default=None
+            How many splits deep to go. "auto" opens the branches that explain most.
+        exact : bool, default=False
+            Whether to round and shorten nothing.
+
+        Returns
+        -------
+        str
+            A directed graph whose nodes are numbered as in ``tree_``.
+
+        Examples
+        --------
+        >>> from fastcart import CARTRegressor
+        >>> model = CARTRegressor(pruning=None).fit([[1], [2], [2]], [10, 20, 30])
+        >>> '0 -> 1 [label="x0 <= 1"' in model.to_dot()
+        True
+        """
         from ..explain.dot import to_dot
 
         return to_dot(self._fitted(), max_depth, exact)
@@ -120,21 +232,37 @@ class Exports(ABC):
         dialect: Literal["sqlite", "duckdb", "postgresql"],
         *,
         output: Literal["prediction", "probability", "leaf"] = "prediction",
-        label: Any = None,
+        label: object = None,
         target: int | str | None = None,
     ) -> str:
-        """Return one SQL expression over the named columns that routes rows as `predict` does.
+        """Return SQL that routes rows as `predict` does.
 
         Parameters
         ----------
-        dialect : "sqlite", "duckdb" or "postgresql"
+        dialect : {"sqlite", "duckdb", "postgresql"}
             The database that will run it. A tree beyond its limits is refused.
-        output : "prediction", "probability" or "leaf"
-            Whether to compute `predict`, one column of `predict_proba`, or `apply`.
-        label : optional
+        output : {"prediction", "probability", "leaf"}, default="prediction"
+            Whether to compute `predict`, one column of `predict_proba`, or `apply`. Classes that
+            are not text, numbers or booleans are given as text.
+        label : object, optional
             The class whose probability to give; by default, the second of two.
         target : int or str, optional
             With several outputs, the position or name of the one to give.
+
+        Returns
+        -------
+        str
+            One expression over the columns' names.
+
+        Examples
+        --------
+        >>> from fastcart import CARTRegressor
+        >>> model = CARTRegressor(pruning=None).fit([[1], [2], [2]], [10, 20, 30])
+        >>> print(model.to_sql("sqlite"))
+        CASE
+          WHEN CAST(NULLIF(`x0`, '') AS REAL) <= 1.5 THEN 10.0
+          ELSE 25.0
+        END
         """
         from ..export.sql import to_sql
 
@@ -143,29 +271,55 @@ class Exports(ABC):
     def to_onnx(self) -> ModelProto:
         """Return an ONNX model that computes `predict`, `predict_proba` and `apply` in float64.
 
-        A model fitted on an array of numbers takes one matrix, ``X``. Any other takes one vector
-        for each column that the tree uses.
+        Returns
+        -------
+        onnx.ModelProto
+            A model for onnxruntime 1.21 or newer. Fitted on an array of numbers, it takes one
+            matrix, ``X``. Otherwise it takes one vector for each column that the tree uses.
+
+        Examples
+        --------
+        >>> from fastcart import CARTRegressor
+        >>> model = CARTRegressor(pruning=None).fit([[1], [2], [2]], [10, 20, 30])
+        >>> [output.name for output in model.to_onnx().graph.output]
+        ['prediction', 'leaf']
         """
         from ..export.onnx import to_onnx
 
         return to_onnx(self._fitted())
 
-    def to_sklearn(self, *, encode: bool = False) -> Any:
+    def to_sklearn(self, *, encode: bool = False) -> BaseEstimator:
         """Return the same tree as a fitted scikit-learn tree, for SHAP, dtreeviz and the like.
 
-        Those read only thresholds on float32 numbers, so a tree that needs more is refused. With
-        ``encode=True`` the result is a pipeline of an encoder and the tree. The encoder turns each
-        other split (on categories or times, or with surrogates) into a column of 0 and 1.
+        Those read only thresholds on float32 numbers, so a tree that needs more is refused.
+
+        Parameters
+        ----------
+        encode : bool, default=False
+            Whether to put an encoder before the tree. It turns each other split (on categories
+            or times, or with surrogates) into a column of 0 and 1.
+
+        Returns
+        -------
+        DecisionTreeClassifier, DecisionTreeRegressor or Pipeline
+            The tree or, with `encode`, a pipeline of the encoder and the tree.
+
+        Examples
+        --------
+        >>> from fastcart import CARTRegressor
+        >>> model = CARTRegressor(pruning=None).fit([[1], [2], [2]], [10, 20, 30])
+        >>> model.to_sklearn().predict([[7]]).tolist()
+        [25.0]
         """
         from ..export.sklearn import to_sklearn
 
         return to_sklearn(self._fitted(), encode)
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+    def _repr_mimebundle_(self, **options: object) -> dict[str, str]:
         """Show a fitted model in a notebook as a collapsible tree."""
         bundle = {"text/plain": repr(self)}
         try:
             self._fitted()
-        except AttributeError:  # NotFittedError is one, with or without scikit-learn
+        except AttributeError:  # NotFittedError is one, with or without scikit-learn.
             return bundle
         return bundle | {"text/html": self.to_html()}

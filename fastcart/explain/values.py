@@ -113,7 +113,7 @@ def short_bound(feature: Feature, bound: Bound) -> float:
     `TOLERANCE` of the threshold.
     """
     threshold, below, above = bound
-    if not 0 < above - below < 1e300 or abs(threshold) > 1e300:
+    if not -1e307 < below < above < 1e307:  # Rounding anything larger could overflow.
         return exact_bound(feature, threshold)
     if feature.kind == "number":
         is_whole = below % 1 == above % 1 == 0 and abs(threshold) < 1e12  # Huge floats all are.

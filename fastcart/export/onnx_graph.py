@@ -1,8 +1,8 @@
 """A small builder for ONNX graphs, and the part of one that encodes the user's columns."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,10 @@ ML = "ai.onnx.ml"
 BLOCK_BYTES = 2**14
 #: No pattern can hold a much longer label than this.
 MAX_LABEL_BYTES = 2**17
+#: The pattern for each ASCII character of a folded label. Other characters stand for themselves.
+_PATTERNS = {code: f"\\x{code:02x}" for code in range(128) if not chr(code).isdigit()} | {
+    ord(letter): f"[{letter}{letter.upper()}]" for letter in ascii_lowercase
+}
 
 
 class Graph:
@@ -108,28 +112,14 @@ def _loose_code(graph: Graph, name: str, loose: dict[int, str]) -> str:
                 f"Column {name!r} has a label of {size:,} bytes, but ONNX can match at most "
                 f"{MAX_LABEL_BYTES:,}. Shorten the labels and refit."
             )
-        blocks[n_bytes // BLOCK_BYTES].append((code + 1, _pattern(label)))
+        blocks[n_bytes // BLOCK_BYTES].append((code + 1, label.translate(_PATTERNS)))
         n_bytes += size
     total = graph.constant(np.int64(0))
     for block in blocks.values():
         for bit in range(max(code for code, _ in block).bit_length()):
             if chosen := [pattern for code, pattern in block if code >> bit & 1]:
-                match = graph.op("RegexFullMatch", name, pattern=_any_of(chosen))
+                match = graph.op("RegexFullMatch", name, pattern=f" *(?:{'|'.join(chosen)}) *")
                 total = graph.op(
                     "Add", total, graph.op("Where", match, np.int64(1 << bit), np.int64(0))
                 )
     return total
-
-
-def _any_of(patterns: Iterable[str]) -> str:
-    return f" *(?:{'|'.join(patterns)}) *"
-
-
-def _pattern(label: str) -> str:
-    def spell(match: re.Match[str]) -> str:
-        character = match[0]
-        if character.isalpha():
-            return f"[{character}{character.upper()}]"
-        return character if character.isdigit() else f"\\x{ord(character):02x}"
-
-    return re.sub(r"[\x00-\x7f]", spell, label)

@@ -23,7 +23,7 @@ class Tree:
     """The nodes of a tree, with scikit-learn's names for the arrays that it also has.
 
     A node's statistics describe the training rows that reached it. What it predicts is in `leaves`,
-    and may differ from what was observed, as under a monotonic constraint.
+    and may differ from what was observed, as under a monotonic constraint. The root is node 0.
     """
 
     is_split: Bools
@@ -106,7 +106,7 @@ class Tree:
         return np.flatnonzero(np.bincount(used))
 
     def questions_at(self, node: int) -> list[Question]:
-        """Return the questions of a split node in the order that they are asked."""
+        """Return a split node's own question and then its surrogates, as they are asked."""
         split = self.children_left[node] // 2
         return [self.questions[q] for q in range(*self.question_start[split : split + 2])]
 

@@ -6,7 +6,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 KERNELS := setup.py $(shell find src -name "*.pyx" -o -name "*.pxd")
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test test-peers test-oldest lint bench clean
 .NOTPARALLEL:
 
 demo: .venv/built .venv/extra-demo
@@ -14,6 +14,20 @@ demo: .venv/built .venv/extra-demo
 
 test: .venv/built .venv/extra-test
 	$(BIN)/python -m pytest $(ARGS)
+
+# scikit-learn's own tree tests, and the table in docs/rpart.md, which needs R with rpart.
+test-peers: .venv/built .venv/extra-test
+	$(BIN)/python scripts/run_sklearn_tests.py
+	$(BIN)/python scripts/compare_rpart.py
+
+# Builds and tests a copy of the project with each name>=version of pyproject.toml held at that
+# version. PYTHON has to be 3.11 or 3.12, because those releases have no wheels for later ones.
+test-oldest:
+	rm -rf build/oldest && mkdir -p build/oldest
+	git ls-files | tar -cf - -T - | tar -xf - -C build/oldest
+	grep -oE '[A-Za-z][][A-Za-z,-]*>=[0-9.]+' pyproject.toml \
+		| sed -E 's/(\[.*\])?>=/==/' > build/oldest/pins.txt
+	PIP_CONSTRAINT=pins.txt PIP_BUILD_CONSTRAINT=pins.txt $(MAKE) -C build/oldest test
 
 lint: .venv/extra-lint
 	$(BIN)/ruff check

@@ -15,7 +15,7 @@ from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, BaggingRegre
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.feature_selection import RFE
 from sklearn.inspection import partial_dependence, permutation_importance
-from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -136,6 +136,17 @@ def test_weights_that_nobody_requested_go_as_to_scikit_learns_tree(data, rng, sc
 
     ours = CARTClassifier(max_depth=1, pruning=None)
     assert scores(ours) == scores(DecisionTreeClassifier(max_depth=1))
+
+
+@pytest.mark.usefixtures("routing")
+def test_the_groups_of_an_outer_splitter_reach_the_folds(data):
+    X, y = data
+    groups, outer = np.arange(400) // 10, GroupKFold(2)
+    model = CARTClassifier(cv=GroupKFold(3))
+    fits = cross_validate(model, X, y, cv=outer, params={"groups": groups}, return_estimator=True)
+    for routed, (train, _) in zip(fits["estimator"], outer.split(X, y, groups), strict=True):
+        direct = model.fit(X[train], y[train], groups=groups[train])
+        assert_array_equal(routed.pruning_path_, direct.pruning_path_)
 
 
 @pytest.mark.usefixtures("routing")

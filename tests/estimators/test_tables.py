@@ -4,7 +4,6 @@ import io
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 import pytest
@@ -12,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 from fastcart import CARTClassifier, CARTRegressor, ModelTreeRegressor
 
+pl = pytest.importorskip("polars")
 pytestmark = pytest.mark.filterwarnings("error")
 each_estimator = pytest.mark.parametrize(
     "kind", [CARTClassifier, CARTRegressor, ModelTreeRegressor]

@@ -8,7 +8,7 @@ the target, weights and groups of its rows.
 
 from .costs import read_costs
 from .names import by_label, feature_indices
-from .reading import map_rows, read_explained, read_matching
+from .reading import is_lazy, map_rows, read_explained, read_matching
 from .row_numbers import warn_of_row_numbers
 from .sample import MAX_ROWS, Sample, read_scored, read_training, read_validation
 from .schema import Feature, Schema
@@ -29,6 +29,7 @@ __all__ = [
     "by_label",
     "class_weights",
     "feature_indices",
+    "is_lazy",
     "map_rows",
     "match_labels",
     "read_costs",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import series
-from .foreign import Foreign, is_instance, pandas_index
+from .foreign import Foreign, is_dask, is_instance, pandas_index
 from .messages import listing
 from .names import check_present
 
@@ -42,13 +42,11 @@ class RowArguments:
         #: The columns of ``X`` that are not features. `read` adds those that are the target.
         self.dropped = {name for found in self._named.values() for name in found}
         # A target that was taken from X, as in ``fit(table, table["y"])``, has a column's name.
-        self._namesakes = {
-            name: column
-            for name, column in (series.named_columns(self.values.get("y")) if names else ())
-            if name in (names or ())
-        }
+        y: Foreign = self.values.get("y") if names else None
+        own = series.named_columns(y._meta if is_dask(y) else y)
+        namesakes = {name for name, _ in own}.intersection(names or ())
         #: The columns of ``X`` to set aside.
-        self.columns = sorted(self.dropped | self._namesakes.keys())
+        self.columns = sorted(self.dropped | namesakes)
         self.n_rows = 0
         self._asides: list[Aside] = []
 
@@ -73,9 +71,9 @@ class RowArguments:
                 )
             found[argument] = series.Columns((name, columns[name]) for name in names)
         self._check_order()
-        self.dropped |= {
-            name for name, own in self._namesakes.items() if series.equal(own, columns[name])
-        }
+        for name, own in series.named_columns(self.values.get("y") if columns else None):
+            if name in columns and series.equal(own, columns[name]):
+                self.dropped.add(name)
         return found
 
     def _check_order(self) -> None:
@@ -84,7 +82,8 @@ class RowArguments:
         indexes = [(argument, index) for argument, index in indexes if index is not None]
         first, *others = (aside.row_labels for aside in self._asides)
         if indexes and first is not None:
-            indexes.insert(0, ("X", first.append(others) if others else first))
+            X = "X_val" if "y_val" in self._given else "X"
+            indexes.insert(0, (X, first.append(others) if others else first))
         for position, (argument, index) in enumerate(indexes):
             for earlier, labels in indexes[:position]:
                 if _is_reordered(labels, index):

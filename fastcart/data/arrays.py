@@ -6,11 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from .._types import Array, Floats, Ints
-from .columns import Column, as_array, from_array
-from .encoding import Surprises, describe_column, encode, encode_exactly
+from .._types import Array, Bools, Floats, Ints
+from .columns import Column, as_array, from_array, is_plain_float
+from .encoding import describe_column, encode, encode_exactly
 from .inputs import Batch, Positions
 from .schema import Feature, Kind, Schema
+from .surprises import Surprises
 from .table import Table
 
 _CACHE_LINE = 64
@@ -22,21 +23,13 @@ _BATCH_CELLS = 2**21
 _GATHERING = threading.Lock()
 
 
-def is_matrix(array: Array) -> bool:
-    """Return whether the kernels can read an array as it is."""
-    dtype = array.dtype
-    return (
-        type(array) is np.ndarray and dtype.char in "fd" and dtype.isnative and array.flags.aligned
-    )
-
-
 class ArrayTable(Table):
     """An array of real numbers. A column that needs converting is converted at each use."""
 
     def __init__(self, schema: Schema, array: Array, training: bool = False) -> None:
         self.schema, self.n_rows = schema, len(array)
         self._array, self._training = array, training
-        self._matrix = array if schema.is_plain and is_matrix(array) else None
+        self._matrix = array if schema.is_plain and is_plain_float(array) else None
         self._ahead: dict[int, Array] = {}
 
     @property
@@ -53,7 +46,7 @@ class ArrayTable(Table):
 
     def is_view(self, index: int) -> bool:
         is_number = self.schema.features[index].is_numeric
-        return is_number and is_matrix(self._array)
+        return is_number and is_plain_float(self._array)
 
     def values(self, index: int, rows: Ints) -> Floats:
         feature = self.schema.features[index]
@@ -87,7 +80,7 @@ class ArrayTable(Table):
             width < 2
             or type(array) is not np.ndarray
             or not array.flags.c_contiguous
-            or is_matrix(array)
+            or is_plain_float(array)
         ):
             return array[:, index]
         with _GATHERING:
@@ -112,15 +105,18 @@ def _decode(name: str, values: Array) -> Column:
 
 
 @lru_cache(maxsize=8)
-def _numbered_schema(n_columns: int, kind: Kind) -> Schema:
-    return Schema(tuple(Feature(f"x{index}", kind) for index in range(n_columns)), named=False)
+def _numbered_schema(kind: Kind, complete: tuple[bool, ...]) -> Schema:
+    features = (Feature(f"x{index}", kind, complete=flag) for index, flag in enumerate(complete))
+    return Schema(tuple(features), named=False)
 
 
 def describe_numbers(
-    batch: Batch, dtype: np.dtype[np.generic], categorical: Collection[int]
+    batch: Batch, dtype: np.dtype[np.generic], complete: Bools, categorical: Collection[int]
 ) -> Schema:
     """Describe unnamed columns of one real type, reading only the categorical ones."""
-    schema = _numbered_schema(batch.n_columns, "number" if dtype.kind == "f" else "integer")
+    schema = _numbered_schema(
+        "number" if dtype.kind == "f" else "integer", tuple(complete.tolist())
+    )
     if not categorical:
         return schema
     features = list(schema.features)
@@ -158,7 +154,12 @@ class ArrayBatch(Batch):
     def describe(self, categorical: Collection[int]) -> Schema:
         if not self._is_real:
             return super().describe(categorical)
-        return describe_numbers(self, self._array.dtype, categorical)
+        array = self._array
+        complete = np.full(self.n_columns, type(array) is np.ndarray)
+        # The least value is NaN if any is, and is far quicker to find for the whole array.
+        if array.dtype.kind == "f" and array.size and np.isnan(array.min()):
+            complete &= ~np.isnan(np.asarray(array).min(axis=0))
+        return describe_numbers(self, array.dtype, complete, categorical)
 
     def encode_all(self, schema: Schema) -> Table:
         if not self._is_real:

@@ -3,15 +3,17 @@
 import datetime as dt
 import numbers
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import chain
 
 import numpy as np
 
 from .._types import Array, Bools, Floats, Ints
+from .foreign import Foreign, is_instance
 from .schema import Kind, Label
 
 #: Integers below this size are all float64 values.
 EXACT_INTEGERS = 2**53
+_SHORT_TEXT = 32
 _MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 
 
@@ -29,6 +31,8 @@ class Column:
     time_zone: str | None = None
     #: Whether the labels are plain text that nobody declared to be categories.
     is_text: bool = False
+    #: For ordered categories that came in chunks, the labels that each chunk lists, in order.
+    orders: tuple[tuple[Label, ...], ...] = ()
 
     @property
     def has_labels(self) -> bool:
@@ -42,8 +46,11 @@ class Column:
     def floats(self) -> Floats:
         """Return the values as floats with NaN for missing ones, sharing memory if possible."""
         values = self.values
-        with np.errstate(over="ignore"):
-            floats: Floats = values.astype(_float_type(values), copy=not values.flags.aligned)
+        if is_plain_float(values):
+            floats: Floats = values
+        else:
+            with np.errstate(over="ignore"):
+                floats = values.astype(_float_type(values))
         return floats if self.missing is None else np.where(self.missing, np.nan, floats)
 
     def as_categories(self) -> "Column":
@@ -57,6 +64,14 @@ class Column:
         return Column(self.name, "category", codes, labels=as_labels(distinct.tolist()))
 
 
+def is_plain_float(array: Array) -> bool:
+    """Return whether the kernels can read an array as it is."""
+    dtype = array.dtype
+    return (
+        type(array) is np.ndarray and dtype.char in "fd" and dtype.isnative and array.flags.aligned
+    )
+
+
 def _float_type(values: Array) -> type:
     """Return float32 if it holds the values exactly, since it sorts faster, else float64."""
     kind, size = values.dtype.kind, values.dtype.itemsize
@@ -66,25 +81,40 @@ def _float_type(values: Array) -> type:
     return np.float32 if small else np.float64
 
 
-def as_array(data: Any, name: str) -> Array:
+def as_array(data: object, name: str) -> Array:
     """Return array-like data as an array, without letting NumPy turn one type into another."""
     if isinstance(data, np.ndarray):
         return data if np.ma.is_masked(data) else np.asarray(data)
+    is_list = isinstance(data, list | tuple)
     try:
-        array = np.asarray(data)
+        array = _text_array(data) if is_list and _holds_text(data) else np.asarray(data)
     except ValueError as error:
         raise ValueError(f"{name} is ragged: give every row the same number of values.") from error
     except TypeError as error:
         raise TypeError(
             f"{name} cannot be read from a {type(data).__name__}: pass an array or a frame."
         ) from error
-    if isinstance(data, list | tuple):
-        if array.dtype.kind == "U":
-            objects = np.array(data, object)
-            return array if set(map(type, objects.flat)) <= {str, np.str_} else objects
-        if array.dtype == np.float64 and (np.abs(array) >= EXACT_INTEGERS).any():
-            return np.array(data, object)
+    if is_list and array.dtype == np.float64 and (np.abs(array) >= EXACT_INTEGERS).any():
+        return np.array(data, object)
     return array
+
+
+def _holds_text(rows: Foreign) -> bool:
+    types = set(map(type, rows))
+    if all(issubclass(found, list | tuple) for found in types):
+        types = set(map(type, chain.from_iterable(rows)))
+    return any(issubclass(found, str | bytes) for found in types)
+
+
+def _text_array(rows: Foreign) -> Array:
+    """Return lists that hold text as objects, or as NumPy strings if all are short text."""
+    objects = np.array(rows, object)
+    types = set(map(type, objects.flat))
+    if objects.ndim == 1 and any(issubclass(found, list | tuple) for found in types):
+        raise ValueError("The rows differ in length.")
+    # NumPy gives every string the room of the longest.
+    is_short = types <= {str, np.str_} and max(map(len, objects.flat)) <= _SHORT_TEXT
+    return objects.astype(str) if is_short else objects
 
 
 def from_array(name: str, array: Array) -> Column:
@@ -113,13 +143,17 @@ def from_array(name: str, array: Array) -> Column:
     return from_distinct(name, codes, distinct.tolist())
 
 
-def from_distinct(name: str, codes: Ints, distinct: list[Any]) -> Column:
+def from_distinct(name: str, codes: Ints, distinct: list[Foreign]) -> Column:
     """Decode a column of Python objects, given as indices into its distinct values."""
     types = set(map(type, distinct))
 
     def only(*allowed: type) -> bool:
         return all(issubclass(found, allowed) for found in types)
 
+    if distinct and is_instance(distinct[0], "pandas", "Interval") and len(types) == 1:
+        return Column(name, "category", codes, labels=as_labels(distinct))
+    if distinct and is_instance(distinct[0], "pandas", "Period") and len(types) == 1:
+        return _spread(_from_periods(name, distinct), codes)
     if only(str, bytes) or any(issubclass(found, str) for found in types):
         return Column(name, "category", codes, labels=as_labels(distinct), is_text=True)
     if only(bool, np.bool_):
@@ -133,7 +167,7 @@ def from_distinct(name: str, codes: Ints, distinct: list[Any]) -> Column:
     return _spread(column, codes)
 
 
-def _from_numbers(name: str, distinct: list[Any], whole: bool) -> Column:
+def _from_numbers(name: str, distinct: list[Foreign], whole: bool) -> Column:
     try:
         floats = np.array(distinct, np.float64)
     except OverflowError:
@@ -144,7 +178,7 @@ def _from_numbers(name: str, distinct: list[Any], whole: bool) -> Column:
     return Column(name, "integer" if whole else "number", values)
 
 
-def _from_times(name: str, times: list[Any]) -> Column:
+def _from_times(name: str, times: list[Foreign]) -> Column:
     zones = [getattr(time, "tzinfo", None) for time in times]
     if any(zones) and (not all(zones) or isinstance(times[0], dt.time)):
         raise ValueError(
@@ -162,6 +196,13 @@ def _from_times(name: str, times: list[Any]) -> Column:
     return from_array(name, np.array(times, "M8"))
 
 
+def _from_periods(name: str, periods: list[Foreign]) -> Column:
+    """Decode pandas periods as the times at which they start."""
+    column = from_array(name, np.array([period.start_time for period in periods], "M8[us]"))
+    lasts_days = periods[0].end_time - periods[0].start_time > dt.timedelta(hours=23)
+    return replace(column, kind="date") if lasts_days else column
+
+
 def _spread(column: Column, rows: Ints) -> Column:
     """Return the given rows of a column; row -1 is a missing value."""
     if column.has_labels:
@@ -170,7 +211,7 @@ def _spread(column: Column, rows: Ints) -> Column:
     return replace(column, values=values, missing=~np.append(column.present(), False)[rows])
 
 
-def as_labels(distinct: list[Any]) -> tuple[Label, ...]:
+def as_labels(distinct: list[Foreign]) -> tuple[Label, ...]:
     """Return values as labels: all booleans, all numbers or all text."""
     types = set(map(type, distinct))
     if types <= {str} or types <= {int}:
@@ -218,7 +259,7 @@ def factorize(values: Array) -> tuple[Ints, Array]:
     return codes, distinct
 
 
-def _factorize_objects(values: list[Any]) -> tuple[Ints, Array]:
+def _factorize_objects(values: list[Foreign]) -> tuple[Ints, Array]:
     code_of = dict.fromkeys(values, -1)
     distinct = [x for x in code_of if type(x).__name__ not in _MISSING_TYPES and x == x]
     code_of.update(zip(distinct, range(len(distinct)), strict=True))

@@ -1,6 +1,6 @@
 """Reading ``cost_matrix``."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -55,21 +55,17 @@ def _in_class_order(given: Foreign, classes: Array) -> object:
     index = pandas_index(given)
     heads = [name for name, _ in columns] if index is None else list(given.columns)
     sides = list(range(len(heads)) if index is None else index)
-    # An axis without labels is in the order of the other, so that the diagonal stays in place.
     if has_default_labels(sides) and has_default_labels(heads):
         return given
-    if has_default_labels(sides) and not _are_classes(sides, classes, index):
-        sides = heads
-    elif has_default_labels(heads) and not _are_classes(heads, classes, index):
-        heads = sides
+    # An axis without labels is in the order of the other, so that the diagonal stays in place.
+    # But with the classes 0, 1, 2..., pandas' default labels are labels too.
+    if index is None or not has_default_labels(classes.tolist()):
+        sides = heads if has_default_labels(sides) else sides
+        heads = sides if has_default_labels(heads) else heads
     matrix = np.column_stack([np.asarray(values) for _, values in columns])
     if matrix.shape != (len(sides), len(heads)):
         return matrix
     return matrix[np.ix_(_places(sides, classes), _places(heads, classes))]
-
-
-def _are_classes(labels: list[object], classes: Array, index: Foreign) -> bool:
-    return index is not None and labels == classes.tolist()
 
 
 def _picked(by_class: Foreign, classes: Array) -> list[Foreign]:
@@ -79,11 +75,14 @@ def _picked(by_class: Foreign, classes: Array) -> list[Foreign]:
 
 def _places(labels: list[object], classes: Array) -> Ints:
     """Return where each class is among the labels of an axis, which may spell it as text."""
-    place_of = {str(label): place for place, label in enumerate(as_labels(labels))}
     known = as_labels(classes.tolist())
-    if len(place_of) < len(labels) or not place_of.keys() >= set(map(str, known)):
+    spell: Callable[[object], object] = (
+        str if any(isinstance(label, str) for label in (*labels, *known)) else lambda x: x
+    )
+    place_of = {spell(label): place for place, label in enumerate(as_labels(labels))}
+    if len(place_of) < len(labels) or not place_of.keys() >= set(map(spell, known)):
         raise ValueError(
             f"cost_matrix is labelled {listing(labels)}, but the classes are {listing(known)}. "
             "Label its rows and columns with each class once, or pass an array in that order."
         )
-    return np.array([place_of[str(label)] for label in known])
+    return np.array([place_of[spell(label)] for label in known])

@@ -10,7 +10,7 @@ import dask.array as da
 import numpy as np
 
 from .arguments import Aside, RowArguments
-from .encoding import Surprises, merge_schemas
+from .encoding import merge_schemas
 from .foreign import Foreign, has_default_labels, is_dask
 from .inputs import Batch, Input, Positions, T
 from .names import check_names
@@ -18,6 +18,7 @@ from .partitions import PartitionedTable, live_workers, results, share
 from .reading import open_batch
 from .schema import Schema
 from .store import ColumnStore
+from .surprises import Surprises
 from .table import ColumnTable, Table
 
 #: Dask's names for the tasks that move rows between partitions, in an order that is not fixed.

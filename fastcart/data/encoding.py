@@ -1,8 +1,9 @@
 """Describing columns as features, and encoding columns by their features."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from itertools import chain, pairwise
 from typing import cast
 
 import numpy as np
@@ -11,8 +12,8 @@ from .._types import Floats
 from .columns import EXACT_INTEGERS, Column
 from .messages import listing, warn
 from .schema import Feature, Label, Schema
-from .table import Table
-from .text import check_text
+from .surprises import Surprises
+from .text import check_text, odd_ones_first
 
 _NUMBERS = "numbers"
 _BOOLEANS = "booleans"
@@ -24,54 +25,27 @@ class _UncheckedText(Feature):
     """A text feature whose categories are checked once those of all its parts are known."""
 
 
-class Surprises:
-    """What a fitted model meets in some rows that training did not prepare it for."""
-
-    def __init__(self) -> None:
-        #: By column, the rows that hold each label that the model does not know.
-        self.unseen: defaultdict[str, Counter[Label]] = defaultdict(Counter)
-        #: By column that had no gaps in training, the rows of the batches in which it is blank.
-        self._blank: dict[str, int] = {}
-        self._n_rows = 0
-
-    @classmethod
-    def of(cls, table: Table, features: Iterable[int]) -> "Surprises":
-        """Return the blank columns of a table."""
-        return cls()
-
-    def add(self, other: "Surprises") -> None:
-        """Count in what was met in other rows."""
-        for name, counts in other.unseen.items():
-            self.unseen[name].update(counts)
-
-    def report(self) -> None:
-        """Issue one warning for all the columns, if there is anything to say."""
-        found = [
-            f"column {name!r} has {listing(counts)} in {counts.total():,} row(s)"
-            for name, counts in self.unseen.items()
-        ]
-        if found:
-            warn(f"Categories not seen in fit are treated as missing values: {'; '.join(found)}.")
-
-
 def describe_column(column: Column, categorical: bool) -> Feature:
     """Return the feature for a column, or for a part of one; see `merge_schemas`."""
-    name = column.name
+    name, complete = column.name, bool(column.present().all())
     if column.kind == "boolean":
-        return Feature(name, "boolean", (False, True))
+        return Feature(name, "boolean", (False, True), complete=complete)
     if categorical and column.kind in ("number", "integer"):
         column = column.as_categories()
     if column.kind == "ordered":
-        return Feature(name, "ordered", tuple(dict.fromkeys(column.labels)))
+        order = _merge_orders(name, column.orders or [column.labels])
+        return Feature(name, "ordered", order, complete=complete)
     if column.kind == "category":
         make = _UncheckedText if column.is_text and not categorical else Feature
-        return make(name, "category", tuple(sorted(dict.fromkeys(column.labels))))
+        return make(
+            name, "category", tuple(sorted(dict.fromkeys(column.labels))), complete=complete
+        )
     if categorical:
         raise ValueError(
             f"Column {name!r} holds {_contents(column)}, which cannot be categories. "
             "Convert it to text, or take it out of categorical_features."
         )
-    return Feature(name, column.kind, time_zone=column.time_zone)
+    return Feature(name, column.kind, time_zone=column.time_zone, complete=complete)
 
 
 def merge_schemas(schemas: Sequence[Schema]) -> Schema:
@@ -83,7 +57,9 @@ def merge_schemas(schemas: Sequence[Schema]) -> Schema:
     for index, feature in enumerate(features):
         if isinstance(feature, _UncheckedText):
             check_text(feature.name, cast("tuple[str, ...]", feature.categories))
-            features[index] = Feature(feature.name, feature.kind, feature.categories)
+            features[index] = Feature(
+                feature.name, feature.kind, feature.categories, complete=feature.complete
+            )
     return Schema(tuple(features), whole.named)
 
 
@@ -99,6 +75,7 @@ def _unite_schemas(schemas: Sequence[Schema]) -> Schema:
 
 def unite_features(parts: Sequence[Feature]) -> Feature:
     """Return one description for several parts of a column."""
+    complete = all(part.complete for part in parts)
     parts = [part for part in parts if _contents(part) != _NOTHING] or parts
     widest = max(parts, key=lambda x: (x.kind in ("number", "datetime"), len(x.categories)))
     contents = {_contents(part) for part in parts}
@@ -107,17 +84,44 @@ def unite_features(parts: Sequence[Feature]) -> Feature:
             f"Column {widest.name!r} holds {' and '.join(sorted(contents))} in different parts "
             "of X. Give it one type."
         )
-    if widest.kind == "category":
-        categories = set[Label]().union(*(part.categories for part in parts))
-        return replace(widest, categories=tuple(sorted(categories)))
-    for part in parts:
-        remaining = iter(widest.categories)
-        if not all(category in remaining for category in part.categories):
-            raise ValueError(
-                f"Column {widest.name!r} orders its categories differently in different parts "
-                "of X. Give every part the same categories."
-            )
-    return widest
+    orders = [part.categories for part in parts]
+    if widest.kind == "ordered":
+        categories = _merge_orders(widest.name, orders)
+    else:
+        categories = tuple(sorted(set[Label]().union(*orders)))
+    return replace(widest, categories=categories, complete=complete)
+
+
+def _merge_orders(name: str, orders: Sequence[tuple[Label, ...]]) -> tuple[Label, ...]:
+    """Return the order of all a column's categories, of which each part of it may list some."""
+    orders = [tuple(dict.fromkeys(order)) for order in dict.fromkeys(orders)]
+    if len(orders) == 1:
+        return orders[0]
+    labels = list(dict.fromkeys(chain.from_iterable(orders)))
+    place_of = {label: place for place, label in enumerate(labels)}
+    sorter = TopologicalSorter(dict.fromkeys(range(len(labels)), ()))
+    steps = {step for order in orders for step in pairwise(map(place_of.__getitem__, order))}
+    for earlier, later in steps:
+        sorter.add(later, earlier)
+    fix = "Give every part the same categories."
+    try:
+        sorter.prepare()
+    except CycleError:
+        raise ValueError(
+            f"Column {name!r} orders its categories differently in different parts of X. {fix}"
+        ) from None
+    merged, ready = [], list[int]()
+    while sorter.is_active():
+        ready = sorted([*ready, *sorter.get_ready()])
+        merged.append(ready.pop(0))
+        sorter.done(merged[-1])
+    for earlier, later in set(pairwise(merged)) - steps:
+        warn(
+            f"No part of column {name!r} says whether {labels[earlier]!r} comes before "
+            f"{labels[later]!r}, so its categories are ordered as they first appear. {fix}"
+        )
+        break
+    return tuple(labels[place] for place in merged)
 
 
 def _contents(item: Feature | Column) -> str:
@@ -136,7 +140,7 @@ def _contents(item: Feature | Column) -> str:
 
 def encode(column: Column, feature: Feature, surprises: Surprises | None = None) -> Floats:
     """Return a column as the floats that its feature defines."""
-    if column.kind == feature.kind == "number":
+    if feature.is_numeric and column.kind in ("number", "integer"):
         return column.floats()
     expected, found = _contents(feature), _contents(column)
     if expected == found and not feature.has_categories:
@@ -155,10 +159,18 @@ def encode(column: Column, feature: Feature, surprises: Surprises | None = None)
         return _encode_labels(column, feature, surprises)
     if expected == _NOTHING or not column.present().any():
         return np.full(len(column.values), np.nan, np.float32)
-    example = f", such as {listing(column.labels[:3])}" if column.labels else ""
+    example = f", such as {listing(odd_ones_first(column.labels), 3)}" if column.labels else ""
+    fix = "Convert it to the type that it had."
+    if expected == "text":
+        # Converting afterwards would turn "007" into "7", and "2" beside a gap into "2.0".
+        fix = (
+            "Read it as text from the start, with dtype=str in pandas or schema_overrides in "
+            "polars. Converting it afterwards can change the labels."
+        )
+    elif (expected, found) == (_NUMBERS, "text"):
+        fix += " When reading a file, give its missing-value markers and decimal mark."
     raise ValueError(
-        f"Column {feature.name!r} held {expected} in fit, but now holds {found}{example}. "
-        "Convert it to the type that it had."
+        f"Column {feature.name!r} held {expected} in fit, but now holds {found}{example}. {fix}"
     )
 
 
@@ -170,7 +182,7 @@ def _encode_labels(column: Column, feature: Feature, surprises: Surprises | None
     if len(unknown) and surprises is not None:
         counts = np.bincount(column.values[column.values >= 0], minlength=len(codes))
         for index in unknown[counts[unknown] > 0]:
-            surprises.unseen[feature.name][column.labels[index]] += int(counts[index])
+            surprises.count(feature.name, column.labels[index], int(counts[index]))
     return codes[column.values]
 
 

@@ -11,7 +11,7 @@ Foreign: TypeAlias = Any
 def is_instance(data: object, module: str, *classes: str) -> bool:
     """Like `isinstance`, for classes whose library may not be imported or even installed."""
     library = sys.modules.get(module)
-    return isinstance(data, tuple(getattr(library, name, ()) for name in classes))
+    return bool(library) and isinstance(data, tuple([getattr(library, x, ()) for x in classes]))
 
 
 def is_dask(data: object) -> bool:

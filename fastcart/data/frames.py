@@ -1,10 +1,11 @@
 """pandas, polars and Arrow tables in memory, through narwhals."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import replace
-from functools import cached_property
-from typing import cast
+from functools import cache
+from typing import Self, cast
 
 import narwhals as nw
 import numpy as np
@@ -12,7 +13,6 @@ import numpy as np
 from .._types import Array, Floats, Ints
 from .arguments import Aside
 from .arrays import ArrayTable
-from .blocks import Block, read_block
 from .columns import (
     Column,
     as_labels,
@@ -22,11 +22,12 @@ from .columns import (
     from_distinct,
     unsupported,
 )
-from .encoding import Surprises
-from .foreign import Foreign, pandas_index
+from .foreign import Foreign, has_default_labels, pandas_index
 from .inputs import Batch, Positions
 from .names import check_names
 from .schema import Feature, Schema
+from .short_frames import read_plain_columns
+from .surprises import Surprises
 from .table import Table
 
 Series = nw.Series[Foreign]
@@ -41,6 +42,7 @@ def is_frame(data: object) -> bool:
     return nw.dependencies.is_into_dataframe(data)
 
 
+@cache
 def check_polars() -> None:
     """Refuse a polars that lacks what is used here, or that orders categories in another way."""
     import polars as pl
@@ -57,14 +59,21 @@ def named_series(data: Foreign) -> list[tuple[str, Foreign]]:
     if is_frame(data):
         return [(str(x.name), x.to_native()) for x in as_frame(data).iter_columns()]
     if nw.dependencies.is_into_series(data):
-        name = as_series(data).name
+        name = nw.from_native(data, series_only=True).name
         return [("" if name is None else str(name), data)]
     return []
 
 
 def as_series(data: Foreign) -> Series:
     """Wrap a native series."""
-    series: Series = nw.from_native(data, series_only=True)
+    return _safely_named(nw.from_native(data, series_only=True))
+
+
+def _safely_named(series: Series) -> Series:
+    """Rename a polars series such as "^a$", whose own methods take its name for a pattern."""
+    if series.implementation.is_polars():
+        check_polars()
+        return series.alias("") if series.name.startswith("^") else series
     return series
 
 
@@ -91,53 +100,53 @@ class FrameBatch(Batch):
         self._frame = as_frame(data)
         self._keys = cast("list[Foreign]", self._frame.columns)
         self.n_rows, self.n_columns = len(self._frame), len(self._keys)
-        if self._keys != list(range(self.n_columns)):
+        #: Where the frame holds each of this batch's columns.
+        self._places: Sequence[int] = range(self.n_columns)
+        if not has_default_labels(self._keys):
             self.names = check_names(self._keys)
 
     def column(self, position: int, name: str) -> Column:
-        return from_series(name, self._frame.get_column(self._keys[position]))
+        return from_series(name, self._series(position))
 
-    def describe(self, categorical: Collection[int]) -> Schema:
-        if categorical or self._matrix is None:
-            return super().describe(categorical)
-        names = self.names or map(self.name, range(self.n_columns))
-        features = map(Feature, names, self._matrix.kinds.values())
-        return Schema(tuple(features), self.names is not None)
-
-    def encode_all(self, schema: Schema) -> Table:
-        if not schema.is_plain or self._matrix is None:
-            return super().encode_all(schema)
-        return ArrayTable(schema, self._matrix.values)
+    def training_table(self, dropped: Collection[str], categorical: Collection[int]) -> Table:
+        rest = self.without(dropped)
+        plain = None if categorical else read_plain_columns(self._frame, list(rest._places))
+        if plain is None or len(plain.kinds) < rest.n_columns:
+            return super().training_table(dropped, categorical)
+        has_gaps = np.isnan(plain.values.min(axis=0)).tolist()
+        features = (
+            Feature(rest.name(position), kind, complete=not has_gaps[position])
+            for position, kind in enumerate(plain.kinds.values())
+        )
+        return ArrayTable(Schema(tuple(features), rest.names is not None), plain.values)
 
     def _encode(
         self, schema: Schema, positions: Positions, surprises: Surprises
     ) -> dict[int, Floats]:
-        index_at = {p: index for index, p in positions.items() if schema.features[index].is_numeric}
-        block, columns = read_block(self._frame, index_at), {}
-        if block is not None:
-            columns = dict(zip(map(index_at.__getitem__, block.kinds), block.values.T, strict=True))
+        index_at = {
+            self._places[p]: j for j, p in positions.items() if schema.features[j].is_numeric
+        }
+        plain, columns = read_plain_columns(self._frame, list(index_at)), {}
+        if plain is not None:
+            columns = dict(zip(map(index_at.__getitem__, plain.kinds), plain.values.T, strict=True))
         others = {index: position for index, position in positions.items() if index not in columns}
         return columns | super()._encode(schema, others, surprises)
 
-    @cached_property
-    def _matrix(self) -> Block | None:
-        block = read_block(self._frame, range(self.n_columns))
-        return block if block is not None and len(block.kinds) == self.n_columns else None
-
     def aside(self, names: Collection[str]) -> Aside:
-        columns = {name: self._frame.get_column(self._key(name)).to_native() for name in names}
+        columns = {name: self._series((self.names or []).index(name)).to_native() for name in names}
         return Aside(self.n_rows, columns, pandas_index(self._frame.to_native()))
 
-    def without(self, names: Collection[str]) -> Batch:
+    def without(self, names: Collection[str]) -> Self:
         if not names:
             return self
-        kept = [p for p, name in enumerate(self.names or ()) if name not in names]
-        rest = FrameBatch(self._frame[:, kept])
-        rest.names = check_names(rest._keys)  # even if only 0, 1, 2... remain
+        rest = copy(self)
+        kept = {p: name for p, name in enumerate(self.names or ()) if name not in names}
+        rest.names, rest.n_columns = list(kept.values()), len(kept)
+        rest._places = [self._places[position] for position in kept]
         return rest
 
-    def _key(self, name: str) -> Foreign:
-        return self._keys[(self.names or []).index(name)]
+    def _series(self, position: int) -> Series:
+        return _safely_named(self._frame.get_column(self._keys[self._places[position]]))
 
 
 def from_series(name: str, series: Series) -> Column:
@@ -150,7 +159,8 @@ def from_series(name: str, series: Series) -> Column:
             return from_series(name, _as_arrow(series))
     dtype = series.dtype
     if dtype in _WIDER_THAN_NUMPY:
-        floats = series.cast(nw.Float64)
+        # Arrow's direct cast of a decimal can miss the nearest float, while parsing never does.
+        floats = series.cast(nw.String).cast(nw.Float64)
         if floats.n_unique() == series.n_unique():
             return from_array(name, floats.to_numpy())
         return from_array(name, np.array(series.to_list(), object))
@@ -171,7 +181,11 @@ def from_series(name: str, series: Series) -> Column:
     if dtype not in _CATEGORIES:
         return from_distinct(name, codes, distinct.tolist())
     if _is_ordered(series):
-        return Column(name, "ordered", codes, labels=as_labels(distinct.tolist()))
+        chunks = native.chunks if series.implementation.is_pyarrow() else ()
+        orders = tuple(
+            as_labels(x.dictionary.drop_null().to_pylist()) for x in chunks if chunks[1:]
+        )
+        return Column(name, "ordered", codes, labels=as_labels(distinct.tolist()), orders=orders)
     codes, used = drop_unused(codes, len(distinct))
     return Column(name, "category", codes, labels=as_labels(distinct[used].tolist()))
 
@@ -204,8 +218,8 @@ def _from_temporal(name: str, series: Series) -> Column:
 def has_labels(series: Series) -> bool:
     """Return whether a column holds text, categories or objects that its library can count."""
     dtype = series.dtype
-    if dtype == nw.Object:
-        return series.implementation.is_pandas_like()
+    if dtype in (nw.Object, nw.Unknown):
+        return series.implementation.is_pandas_like() and series.to_native().dtype.kind == "O"
     return dtype == nw.String or dtype in _CATEGORIES
 
 
@@ -261,10 +275,23 @@ def _physical(native: Foreign) -> Ints:
 def _factorize_arrow(native: Foreign) -> tuple[Ints, Array]:
     if not len(native):
         return factorize(np.empty(0, object))
-    encoded = native.dictionary_encode().combine_chunks()
-    codes = encoded.indices.cast("int32").fill_null(-1).to_numpy()
-    dictionary = encoded.dictionary
-    if dictionary.null_count:
-        valid = dictionary.is_valid().to_numpy(zero_copy_only=False)
-        codes = np.append(np.where(valid, np.cumsum(valid) - 1, -1), -1)[codes]
-    return codes, dictionary.drop_null().to_numpy(zero_copy_only=False)
+    import pyarrow as pa
+
+    # Each chunk has a dictionary of its own. Arrow cannot unite those if they hold a null, or if
+    # they outgrow the type of the indices together, so their entries are encoded once more.
+    chunks = native.dictionary_encode().chunks
+    if not pa.types.is_dictionary(native.type):  # Arrow has just made one dictionary for all.
+        indices = pa.chunked_array([chunk.indices for chunk in chunks])
+        return _arrow_codes(indices), chunks[0].dictionary.to_numpy(zero_copy_only=False)
+    entries = pa.concat_arrays([chunk.dictionary for chunk in chunks]).dictionary_encode()
+    ends = np.cumsum([len(chunk.dictionary) for chunk in chunks])
+    recodings = np.split(_arrow_codes(entries.indices), ends[:-1])
+    codes = [
+        np.append(recoding, -1)[_arrow_codes(chunk.indices)]
+        for recoding, chunk in zip(recodings, chunks, strict=True)
+    ]
+    return np.concatenate(codes), entries.dictionary.to_numpy(zero_copy_only=False)
+
+
+def _arrow_codes(indices: Foreign) -> Ints:
+    return (indices.cast("int32").fill_null(-1) if indices.null_count else indices).to_numpy()

@@ -8,9 +8,10 @@ from typing import TypeAlias, TypeVar
 from .._types import Floats
 from .arguments import Aside, RowArguments
 from .columns import Column
-from .encoding import Surprises, describe_column, encode, encode_exactly, merge_schemas
+from .encoding import describe_column, encode, encode_exactly, merge_schemas
 from .schema import Schema
 from .store import ColumnStore
+from .surprises import Surprises
 from .table import ColumnTable, Table
 
 T = TypeVar("T")

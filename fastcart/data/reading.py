@@ -1,5 +1,6 @@
 """Opening ``X``, and reading it by the schema of a fitted model."""
 
+import math
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -9,14 +10,15 @@ import numpy as np
 
 from .._types import Ints
 from .arguments import RowArguments
-from .arrays import ArrayBatch, ArrayTable, is_matrix
-from .encoding import Surprises
+from .arrays import ArrayBatch, ArrayTable
+from .columns import is_plain_float
 from .foreign import is_dask, is_instance, is_sparse
 from .inputs import Batch, Input, Positions
 from .names import check_present
 from .records import read_records
 from .schema import Label, Schema
 from .store import ColumnStore
+from .surprises import Surprises
 from .table import ColumnTable, Table, stack
 
 T = TypeVar("T")
@@ -24,8 +26,13 @@ T = TypeVar("T")
 UnseenLabels: TypeAlias = dict[tuple[int, int], Label]
 
 
-def open_input(X: object) -> Input:
-    """Wrap any kind of ``X``. The readers of other libraries' data are imported on first use."""
+def open_input(X: object, n_columns: int = 0) -> Input:
+    """Wrap any kind of ``X``. An empty list has no width of its own, and takes `n_columns`.
+
+    The readers of other libraries' data are imported on first use.
+    """
+    if isinstance(X, list):
+        return open_batch(X or np.empty((0, n_columns)))
     if is_dask(X):
         from .dask_input import DaskInput
 
@@ -58,38 +65,47 @@ def open_batch(X: object) -> Batch:
     return FrameBatch(X) if is_frame(X) else ArrayBatch(X)
 
 
-def map_rows(
-    X: object, schema: Schema, needed: Ints, owner: str, function: Callable[[Table], T]
-) -> list[T]:
-    """Return a function's result for each batch of `X`, in which it can read the `needed` features.
+def is_lazy(X: object) -> bool:
+    """Return whether `X` comes in batches, so that it need not fit in memory."""
+    return (
+        is_dask(X)
+        or is_instance(X, "polars", "LazyFrame")
+        or is_instance(X, "pyarrow.dataset", "Dataset")
+    )
 
-    There is at least one batch, and only one if `X` is in memory. Errors call the model `owner`.
+
+def read_matching(X: object, schema: Schema, needed: Ints, owner: str = "the model") -> Table:
+    """Return all the rows of `X` as one table, from which the `needed` features can be read.
+
+    Errors call the model `owner`.
     """
     if (
         type(X) is np.ndarray
         and X.shape[1:] == (len(schema.features),)
         and schema.is_plain
-        and is_matrix(X)
+        and is_plain_float(X)
+        and (len(X) < 2 or not math.isnan(sum(X[0].take(needed).tolist())))  # No column is blank.
     ):
-        table = ArrayTable(schema, X)
-        if len(X) > 1:
-            Surprises.of(table, needed).report()
-        return [function(table)]
-    given = open_input(X)
-    return map_matching(given, RowArguments({}, None), schema, needed, owner, function)
+        return ArrayTable(schema, X)
+    given = open_input(X, len(schema))
+    if not isinstance(given, Batch):
+        return keep_matching(given, RowArguments({}, None), schema, needed, owner, ColumnStore())
+    table, surprises = _matched(schema, given, _positions(given, schema, needed, owner))
+    surprises.report()
+    return table
 
 
-def read_matching(X: object, schema: Schema, needed: Ints, owner: str = "the model") -> Table:
-    """Return all the rows of `X` as one table, from which the `needed` features can be read."""
-    return keep_matching(
-        open_input(X), RowArguments({}, None), schema, needed, owner, ColumnStore()
-    )
+def map_rows(
+    X: object, schema: Schema, needed: Ints, owner: str, function: Callable[[Table], T]
+) -> list[T]:
+    """Like `read_matching`, but keep only a function's result for each of one or more batches."""
+    return map_matching(open_input(X), RowArguments({}, None), schema, needed, owner, function)
 
 
 def read_explained(X: object, schema: Schema, needed: Ints) -> tuple[Table, UnseenLabels]:
     """Return a copy of the `needed` features, with their unseen labels."""
-    given, owner = open_input(X), "the model"
-    positions = _positions(given, schema, needed, owner)
+    given = open_input(X, len(schema))
+    positions = _positions(given, schema, needed, "the model")
     parts = _reported(given.map(partial(_explained, schema), positions, RowArguments({}, None)))
     unseen: UnseenLabels = {}
     start = 0
@@ -131,39 +147,40 @@ def _kept(needed: Ints, store: ColumnStore, table: Table) -> Table:
     return stack([table], needed, store.joined)
 
 
+def _matched(schema: Schema, batch: Batch, positions: Positions) -> tuple[Table, Surprises]:
+    surprises = Surprises()
+    table = batch.matching_table(schema, positions, surprises)
+    surprises.find_blanks(table, positions)
+    return table, surprises
+
+
 def _apply(
     function: Callable[[Table], T], schema: Schema, batch: Batch, positions: Positions
 ) -> tuple[T, Surprises]:
-    surprises = Surprises()
-    table = batch.matching_table(schema, positions, surprises)
-    surprises.add(Surprises.of(table, list(positions)))
+    table, surprises = _matched(schema, batch, positions)
     return function(table), surprises
 
 
 def _reported(outcomes: list[tuple[T, Surprises]]) -> list[T]:
     """Return the results of all the batches, after one warning for them together."""
-    total = outcomes[0][1]
-    for _, surprises in outcomes[1:]:
-        total.add(surprises)
-    total.report()
-    return [result for result, _ in outcomes]
+    results, (first, *others) = zip(*outcomes, strict=True)
+    first.report(others)
+    return list(results)
 
 
 def _explained(
     schema: Schema, batch: Batch, positions: Positions
 ) -> tuple[tuple[Table, UnseenLabels], Surprises]:
-    def copy(table: Table) -> tuple[Table, UnseenLabels]:
-        columns, unseen = {index: table.column(index).copy() for index in positions}, {}
-        for index, position in positions.items():
-            feature, blank = schema.features[index], np.isnan(columns[index])
-            if feature.has_categories and blank.any():
-                column = batch.column(position, feature.name)
-                column = column if column.has_labels else column.as_categories()
-                for row in np.flatnonzero(blank & column.present()).tolist():
-                    unseen[index, row] = column.labels[column.values[row]]
-        return ColumnTable(schema, table.n_rows, columns), unseen
-
-    return _apply(copy, schema, batch, positions)
+    table, surprises = _matched(schema, batch, positions)
+    columns, unseen = {index: table.column(index).copy() for index in positions}, {}
+    for index, position in positions.items():
+        feature, blank = schema.features[index], np.isnan(columns[index])
+        if feature.has_categories and blank.any():
+            column = batch.column(position, feature.name)
+            column = column if column.has_labels else column.as_categories()
+            for row in np.flatnonzero(blank & column.present()).tolist():
+                unseen[index, row] = column.labels[column.values[row]]
+    return (ColumnTable(schema, table.n_rows, columns), unseen), surprises
 
 
 def _positions(given: Input, schema: Schema, features: Ints, owner: str) -> Positions:

@@ -44,7 +44,7 @@ def read_records(X: Foreign) -> NamedRows | None:
     if isinstance(X, np.ndarray | np.void):
         if not X.dtype.names or X.ndim > 1 or any(X.dtype[name].shape for name in X.dtype.names):
             return None
-        return NamedRows({name: X[name].reshape(-1) for name in X.dtype.names}, X.size)
+        return NamedRows({name: np.reshape(X[name], -1) for name in X.dtype.names}, X.size)
     # A Series with numbers for labels is more likely one column than one row.
     is_column = is_instance(X, "pandas", "Series") and X.index.inferred_type != "string"
     if not is_column and (row := _as_row(X)) is not None:
@@ -61,6 +61,8 @@ def read_records(X: Foreign) -> NamedRows | None:
 
 
 def _as_row(row: Foreign) -> Mapping[object, object] | None:
+    if isinstance(row, list):
+        return None
     if isinstance(row, Mapping):
         return row
     if isinstance(row, tuple) and hasattr(row, "_fields"):

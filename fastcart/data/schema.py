@@ -35,6 +35,8 @@ class Feature:
     kind: Kind = "number"
     categories: tuple[Label, ...] = ()
     time_zone: str | None = None
+    #: Whether every training row is known to have had a value.
+    complete: bool = False
 
     @property
     def is_nominal(self) -> bool:

@@ -10,10 +10,11 @@ from scipy import sparse
 from .._types import Array, Floats, Ints
 from .arrays import check_two_dimensions, describe_numbers
 from .columns import EXACT_INTEGERS, Column, from_array
-from .encoding import Surprises, check_distinct, encode, may_be_rounded
+from .encoding import check_distinct, encode, may_be_rounded
 from .foreign import Foreign
 from .inputs import Batch, Positions
 from .schema import Schema
+from .surprises import Surprises
 from .table import Table
 
 
@@ -96,7 +97,8 @@ class SparseBatch(Batch):
         return from_array(name, _dense_column(self._csc, position))
 
     def describe(self, categorical: Collection[int]) -> Schema:
-        schema = describe_numbers(self, self._given.dtype, categorical)
+        complete = np.full(self.n_columns, not np.isnan(self._matrix.data).any())
+        schema = describe_numbers(self, self._given.dtype, complete, categorical)
         if not categorical:
             return schema
         features = list(schema.features)

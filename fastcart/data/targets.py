@@ -9,10 +9,14 @@ from .._types import Array, Bools, Floats, Ints
 from .arguments import check_length
 from .columns import as_array, as_labels
 from .foreign import is_sparse
-from .messages import listing
+from .messages import listing, warn
 from .schema import Feature
 from .series import Columns, Vector, decode, distinct, is_categorical, named_columns
-from .text import check_spellings
+from .text import check_spellings, odd_ones_first
+
+#: Up to this many classes are never taken for amounts.
+_FEW_CLASSES = 20
+_MANY_CLASSES = 100
 
 
 class Labels(NamedTuple):
@@ -42,7 +46,21 @@ def read_labels(y: object, n_rows: int) -> Labels:
         classes.append(labels[order])
         if isinstance(labels[0], str):
             check_spellings(name, classes[-1].tolist())
+        elif not is_categorical(values) and _look_like_amounts(classes[-1], n_rows):
+            warn(
+                f"The target {name!r} holds {len(labels):,} different numbers, and each becomes a "
+                "class. To predict an amount, use CARTRegressor. If they are classes, convert "
+                "them to text."
+            )
     return Labels(codes, tuple(classes), tuple(name for name, _ in outputs))
+
+
+def _look_like_amounts(classes: Array, n_rows: int) -> bool:
+    """Return whether numbers rarely repeat, or are many and yet do not count up like codes."""
+    n = len(classes)
+    if classes.dtype.kind not in "iuf" or n <= _FEW_CLASSES:
+        return False
+    return 2 * n > n_rows or (n > _MANY_CLASSES and not 0 <= classes[0] < classes[-1] < 2 * n)
 
 
 def match_labels(y: object, n_rows: int, classes: tuple[Array, ...]) -> Ints:
@@ -63,6 +81,12 @@ def match_labels(y: object, n_rows: int, classes: tuple[Array, ...]) -> Ints:
                 f"now holds {given[0]!r}. Convert it to the type that it had."
             )
         codes[:, output] = np.array(list(map(feature.code, given)), np.int32)[found]
+        if unseen := [label for label in given if feature.code(label) < 0]:
+            warn(
+                f"The target {name!r} has {listing(unseen)} in "
+                f"{np.count_nonzero(codes[:, output] < 0):,} row(s), which fit never saw, so no "
+                f"prediction can match them. The classes are {listing(feature.categories)}."
+            )
     return codes
 
 
@@ -136,7 +160,8 @@ def as_numbers(name: str, values: Vector) -> Floats:
         return column.floats().astype(np.float64, copy=False)
     if column.has_labels and not any(isinstance(label, str) for label in column.labels):
         return np.array([*column.labels, np.nan], np.float64)[column.values]
-    found = f"text such as {listing(column.labels)}" if column.labels else f"{column.kind} values"
+    examples = listing(odd_ones_first(column.labels))
+    found = f"text such as {examples}" if column.labels else f"{column.kind} values"
     raise ValueError(f"Column {name!r} must hold numbers, but it holds {found}. Convert it.")
 
 

@@ -21,6 +21,7 @@ _NUMBER = r"""(?ix)
     ( [.,]? \d+ ([.,'\u2019\s]\d+)* \.? (e[-+]?\d+)? | inf(inity)? )
     \s* [%$€£¥]? [)-]?
 """
+_PLAIN_NUMBER = r"(?i)\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*"
 _DATE = r"""(?ix)
     ( \d{4} ([-/.]) \d\d? \2 \d\d? | \d\d? ([-/]) \d\d? \3 \d\d(\d\d)? | \d\d? \. \d\d? \. \d{4}
     | \d\d? [-\s] [a-z]{3,9} [-\s] \d\d(\d\d)? | [a-z]{3,9} \s \d\d?, \s \d{4} )
@@ -63,6 +64,11 @@ def check_text(name: str, categories: Sequence[str]) -> None:
         )
     else:
         check_spellings(name, categories, declare)
+
+
+def odd_ones_first(labels: Sequence[object]) -> list[object]:
+    """Return labels that should have been numbers, starting with those that are not."""
+    return sorted(labels, key=lambda x: bool(re.fullmatch(_PLAIN_NUMBER, str(x)[:_LONGEST])))
 
 
 def _shared_unit(labels: list[str]) -> str | None:

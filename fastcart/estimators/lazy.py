@@ -11,22 +11,36 @@ from ..data.dask_input import DaskInput, whole_rows
 from ..data.foreign import Foreign
 
 
-def compute_lazily(function: Callable[[object], Array], X: Foreign) -> Foreign:
-    """Return a function's result for each row. For a frame, it has the frame's index."""
+def compute_lazily(function: Callable[[object], Array], example: Array, X: Foreign) -> Foreign:
+    """Return a function's result for each row, which is like `example`'s one row.
+
+    For a frame, the result has the frame's index.
+    """
     DaskInput(X)  # This refuses a collection that is not a table.
-    work = _PartitionFunction(function)
     if not isinstance(X, da.Array):
-        return X.map_partitions(work, meta=work(X._meta), enforce_metadata=False)
-    X, sample = whole_rows(X), work(np.empty((0, X.shape[1])))
-    shape = {"drop_axis": 1} if sample.ndim == 1 else {"chunks": (X.chunks[0], sample.shape[1:])}
-    return X.map_blocks(work, meta=sample, dtype=sample.dtype, **shape)
+        function(X._meta)  # A column that is absent is reported now, and not at compute().
+        # pandas takes an empty array of objects for anything, but one with a label for text.
+        meta = _as_pandas(example, None).infer_objects().iloc[:0]
+        meta = meta.set_axis(X._meta.index)
+        return X.map_partitions(
+            _PartitionFunction(function, meta), meta=meta, enforce_metadata=False
+        )
+    X, meta = whole_rows(X), function(np.empty((0, X.shape[1])))
+    shape = {"drop_axis": 1} if meta.ndim == 1 else {"chunks": (X.chunks[0], meta.shape[1:])}
+    return X.map_blocks(_PartitionFunction(function, meta), meta=meta, dtype=meta.dtype, **shape)
+
+
+def _as_pandas(values: Array, index: Foreign) -> Foreign:
+    import pandas as pd
+
+    return (pd.Series if values.ndim == 1 else pd.DataFrame)(values, index=index)
 
 
 class _PartitionFunction:
     """A function of one partition, with a token that spares Dask from hashing the model."""
 
-    def __init__(self, function: Callable[[object], Array]) -> None:
-        self._function, self._token = function, uuid.uuid4().hex
+    def __init__(self, function: Callable[[object], Array], meta: Foreign) -> None:
+        self._function, self._meta, self._token = function, meta, uuid.uuid4().hex
 
     def __dask_tokenize__(self) -> str:
         return self._token
@@ -35,6 +49,4 @@ class _PartitionFunction:
         values = self._function(part)
         if isinstance(part, np.ndarray):
             return values
-        import pandas as pd
-
-        return (pd.Series if values.ndim == 1 else pd.DataFrame)(values, index=part.index)
+        return _as_pandas(values, part.index).astype(self._meta.dtypes)

@@ -8,8 +8,9 @@ from typing import TypeAlias
 import numpy as np
 
 from .._types import Array, Floats, Ints
-from ..data import Sample, Table, map_rows, read_scored
+from ..data import Sample, Table, is_lazy, map_rows, read_matching, read_scored
 from ..data.foreign import Foreign, is_dask
+from ..data.table import ColumnTable
 from ..model.fitted import Model
 from ..runtime.threads import count_threads
 from ..tree.routing import BATCH_ROWS
@@ -20,13 +21,18 @@ Output: TypeAlias = Callable[[Model, Table, int], Array]
 
 def compute(model: Model, output: Output, X: object, owner: str, n_jobs: int | None) -> Foreign:
     """Return an output as an array; for Dask input, as a lazy collection. Errors name `owner`."""
-    if type(X) is not np.ndarray and is_dask(X):
+    needed = model.tree.used_features
+    if type(X) is np.ndarray or not is_lazy(X):
+        return _run(model, output, n_jobs, read_matching(X, model.schema, needed, owner))
+    if is_dask(X):
         from .lazy import compute_lazily
 
-        return compute_lazily(partial(compute, _to_send(model), output, owner=owner, n_jobs=1), X)
+        gaps = dict.fromkeys(needed.tolist(), np.full(1, np.nan))
+        example = output(model, ColumnTable(model.schema, 1, gaps), 1)
+        function = partial(compute, _to_send(model), output, owner=owner, n_jobs=1)
+        return compute_lazily(function, example, X)
     work = partial(_run, model, output, n_jobs)
-    parts = map_rows(X, model.schema, model.tree.used_features, owner, work)
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    return np.concatenate(map_rows(X, model.schema, needed, owner, work))
 
 
 def compute_scored(

@@ -127,6 +127,7 @@ def _is_valid(feature: Feature) -> bool:
         isinstance(feature.name, str)
         and feature.kind in get_args(Kind)
         and isinstance(feature.time_zone, str | None)
+        and isinstance(feature.complete, bool)
         and (feature.has_categories or not feature.categories)
         and (feature.kind != "boolean" or feature.categories == (False, True))
         and (types <= {str} or types <= {int, float} or types <= {bool})

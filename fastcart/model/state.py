@@ -60,6 +60,7 @@ def _feature_state(feature: Feature, used: bool) -> State:
         "kind": feature.kind,
         "categories": list(categories),
         "time_zone": feature.time_zone,
+        "complete": feature.complete,
     }
 
 

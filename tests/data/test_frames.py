@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from reading_helpers import LIBRARIES, dense, each_library, match, sample, train
 
-from fastcart.data import blocks, read_matching, read_numbers
+from fastcart.data import read_matching, read_numbers, short_frames
 from fastcart.data.encoding import merge_schemas
 from fastcart.data.reading import open_batch
 
@@ -76,7 +76,7 @@ def test_categories_are_matched_by_label_and_unused_ones_dropped(repeats):
 
 @each_library
 def test_a_long_text_column_without_values(make):
-    schema = train(make({"k": ["a"]})).schema
+    schema = train(make({"k": ["a", None]})).schema
     assert np.isnan(match(make({"k": ["a"] + [None] * 999})[1:], schema)).all()
 
 
@@ -131,7 +131,7 @@ def test_float_columns_are_not_copied(rng):
 @pytest.mark.parametrize("text", [{}, {"k": ["a"] * 9}])
 @pytest.mark.parametrize("first", ["f4", "i8"])
 def test_short_frames_are_read_as_long_ones_are(rng, monkeypatch, make, most_rows, text, first):
-    monkeypatch.setattr(blocks, "_MOST_ROWS", most_rows)
+    monkeypatch.setattr(short_frames, "_MOST_ROWS", most_rows)
     data = {
         t: (rng.random(9) * 2**30).astype("i8").astype(t) for t in (first, "i4", "u8", "i1", "f8")
     }

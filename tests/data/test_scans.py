@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from reading_helpers import dense, match, sample, train
 
-from fastcart.data import read_labels, read_matching, scans
+from fastcart import CARTClassifier
+from fastcart.data import ColumnStore, read_labels, read_matching, read_training, scans
 
 
 @pytest.fixture(autouse=True)
@@ -66,19 +67,67 @@ def test_values_that_merge_across_batches_are_refused(scan):
         train(scan(pl.DataFrame({"id": [2**53] + [0] * 200 + [2**53 + 1]})))
 
 
-@pytest.mark.parametrize(
-    "query",
-    [
-        lambda lazy: lazy.group_by("k").first(),
-        lambda lazy: lazy.unique(),
-        lambda lazy: lazy.sort("code"),
-        lambda lazy: lazy.join(lazy, on="x").filter(pl.col("x") > 0),
-        lambda lazy: lazy.select(pl.col("x").shuffle()),
-    ],
-)
-def test_a_query_without_a_fixed_row_order_is_refused(frame, query):
-    with pytest.raises(ValueError, match="another order"):
-        train(query(frame.lazy()))
+QUERIES = {
+    "group_by": lambda lazy: lazy.group_by("x").first(),
+    "unique": lambda lazy: lazy.unique(),
+    "join": lambda lazy: lazy.join(lazy.select("x"), on="x"),
+    "union": lambda lazy: pl.union([lazy.head(200), lazy.tail(200)]),
+    "sort": lambda lazy: lazy.sort("code"),
+    "sort_by": lambda lazy: lazy.select(pl.all().sort_by("code")),
+    "top_k_by": lambda lazy: lazy.select(pl.all().top_k_by("x", 400)),
+    "sample": lambda lazy: lazy.map_batches(lambda rows: rows.sample(fraction=1, shuffle=True)),
+}
+
+
+@pytest.fixture
+def halves(frame):
+    return frame.select("x", "code", y=pl.col("x") > 0.5)
+
+
+@pytest.mark.parametrize("name", [*QUERIES, "duckdb"])
+def test_any_query_keeps_its_rows_whole(halves, name):
+    if name == "duckdb":
+        relation = pytest.importorskip("duckdb").sql("SELECT * FROM halves ORDER BY random()")
+        query = relation.pl(lazy=True)
+    else:
+        query = QUERIES[name](halves.lazy())
+    model = CARTClassifier(pruning=None, max_depth=1).fit(query, "y")
+    assert model.score(halves, "y") == model.score(query, "y") == 1
+
+
+@pytest.mark.parametrize("name", [name for name in QUERIES if name != "sample"])
+def test_values_cannot_be_paired_with_a_query_that_has_no_fixed_order(halves, name):
+    with pytest.raises(ValueError, match="Make y a column of the query"):
+        sample(QUERIES[name](halves.lazy()).drop("y"), halves["y"])
+
+
+def test_each_method_runs_the_query_once(frame):
+    runs = []
+    query = frame.lazy().map_batches(lambda rows: runs.append(1) or rows, projection_pushdown=False)
+    model = CARTClassifier(cv=2, max_depth=3).fit(query, "y", "code")
+    assert len(runs) == 1
+    model.fit(frame, "y", X_val=query, y_val="y", sample_weight_val="code")
+    model.predict(query), model.predict_proba(query), model.explain(query)
+    assert model.score(query, "y", "code") == model.score(frame, "y", "code")
+    assert len(runs) == 6
+
+
+def test_columns_beyond_the_memory_limit_go_to_files_without_names(scan, frame, tmp_path):
+    X, work_dir = scan(frame), tmp_path / "work"
+    store = ColumnStore(memory_limit=1, work_dir=work_dir)
+    with pytest.raises(NotADirectoryError, match="work_dir"):
+        read_training(X, {"y": "y"}, None, store)
+    work_dir.mkdir()
+    table = read_training(X, {"y": "y"}, None, store).table
+    assert_array_equal(dense(table), dense(sample(frame, "y").table))
+    assert table.column(0).dtype == np.float32
+    assert all(table.is_view(j) and not table.column(j).flags.owndata for j in range(4))
+    assert not list(work_dir.iterdir())
+
+
+def test_a_column_is_blank_only_if_it_is_so_in_every_batch(scan, frame, recwarn):
+    match(scan(frame), train(frame.with_columns(pl.col("k").fill_null("k4"))).schema)
+    assert not recwarn
 
 
 def test_filters_and_new_columns_are_allowed(frame):

@@ -1,20 +1,19 @@
 """Why each row got its prediction."""
 
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import pairwise
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from .._types import Ints
-from ..data import Feature, Table, read_explained
+from ..data import Table, read_explained
 from ..model.fitted import Model
 from .conditions import Bound, Condition, branch
 from .listing import Listing, per_target
-from .outcomes import one_or_tuple, outcomes_of
+from .outcomes import Outcomes, one_or_tuple, outcomes_of
 from .values import exact_bound, label_text, name_text, native_value, short_bound, value_text
 from .wording import condition_text
 
@@ -93,8 +92,7 @@ class Explanation:
     __repr__ = __str__
 
 
-@dataclass(frozen=True)
-class _Fact:
+class _Fact(NamedTuple):
     """What one question found out about a row."""
 
     column: str
@@ -121,7 +119,9 @@ class Explanations(Listing[Explanation]):
         # A copy, since explanations are made on demand and the user may change X meanwhile.
         self._table, self._unseen = read_explained(X, model.schema, model.tree.used_features)
         self._leaves = model.router.apply(self._table)
-        self._branch = cache(partial(branch, model))
+        self._questions = cache(lambda node: branch(model, node).chain())
+        self._bounds = cache(partial(_bounds, exact=exact))
+        self._caveats = cache(partial(_caveats, self._outcomes))
         self._bare_text = cache(partial(_bare_text, exact=exact))
 
     def __len__(self) -> int:
@@ -132,13 +132,11 @@ class Explanations(Listing[Explanation]):
         nodes = model.router.paths(self._leaves[index : index + 1])[1]
         row = self._table.take(slice(index, index + 1), model.tree.used_features)
         facts = self._facts(nodes, row, index)
-        by_node = self._outcomes.path_estimates(row, nodes)
-        path, estimates, changes = nodes.tolist(), by_node.tolist(), np.diff(by_node, axis=0)
+        path, estimates = nodes.tolist(), self._outcomes.path_estimates(row, nodes)
+        changes = [list(map(operator.sub, after, before)) for before, after in pairwise(estimates)]
         steps = tuple(
             Step(node, fact.column, fact.value, fact.condition, *map(one_or_tuple, moves))
-            for node, fact, *moves in zip(
-                path[1:], facts, estimates[1:], changes.tolist(), strict=True
-            )
+            for node, fact, *moves in zip(path[1:], facts, estimates[1:], changes, strict=True)
         )
         prediction = self._outcomes.prediction(leaf, estimates[-1])
         text = self._table_text(index, path, facts, estimates)
@@ -149,11 +147,12 @@ class Explanations(Listing[Explanation]):
         n_unanswered = self._model.router.ask(row, path[:-1])[1][:, 0]
         facts = []
         for node, n_silent in zip(path[1:].tolist(), n_unanswered.tolist(), strict=True):
-            asked = self._branch(node).chain()[: n_silent + 1]
-            found = [self._no_answer(question, row, index) for question in asked[:n_silent]]
-            found += [self._answer(last, row.column(last.column)[0]) for last in asked[n_silent:]]
-            decisive = found[-1] if len(found) > n_silent else found[0]
-            facts.append(replace(decisive, condition="; ".join(x.condition for x in found)))
+            questions = self._questions(node)
+            found = [self._no_answer(question, row, index) for question in questions[:n_silent]]
+            if is_answered := n_silent < len(questions):
+                found.append(self._answer(questions[n_silent], row))
+            fact = found[-1 if is_answered else 0]
+            facts.append(fact._replace(condition="; ".join(x.condition for x in found)))
         return facts
 
     def _no_answer(self, question: Condition, row: Table, index: int) -> _Fact:
@@ -166,11 +165,13 @@ class Explanations(Listing[Explanation]):
         words = f"{name} = {value_text(feature, value)}, unseen at this split"
         return _Fact(feature.name, native_value(feature, value), words)
 
-    def _answer(self, question: Condition, stored: np.floating) -> _Fact:
+    def _answer(self, question: Condition, row: Table) -> _Fact:
+        stored = row.column(question.column)[0]
         feature, value = question.feature, float(stored)
         bound, shown = None, value
-        if real := question.low or question.high:
-            bound = _bound_met(feature, real, value, self._outcomes.exact)
+        if bounds := self._bounds(question):
+            # The row must be on the same side of the bound that is shown as of the real one.
+            bound = next(each for each in bounds if (value <= each) == (value <= bounds[-1]))
             brief = float(str(stored))  # This is a float32 as its owner would write it.
             if feature.kind == "number" and (brief <= bound) == (value <= bound):
                 shown = brief
@@ -191,10 +192,7 @@ class Explanations(Listing[Explanation]):
             ", ".join(map(outcomes.change_text, before, after, outputs))
             for before, after in pairwise(estimates)
         ]
-        caveats = [
-            "; ".join(dict.fromkeys(outcomes.caveat(node, output, leaf) for output in outputs))
-            for node in path
-        ]
+        caveats = [self._caveats(node, leaf) for node in path]
         left, middle, right = (max(map(len, column)) for column in (words, numbers, changes))
         prediction = outcomes.headline_text(leaf, estimates[-1])
         lines = [f"row {row} → {prediction}, {outcomes.rows_text(leaf)}"] + [
@@ -233,8 +231,16 @@ def _bare_text(question: Condition, bound: float | None, exact: bool) -> str:
     return condition_text(met, exact)
 
 
-def _bound_met(feature: Feature, real: Bound, value: float, exact: bool) -> float:
-    """Return the briefest bound that has a value on the same side as the threshold has it."""
-    bounds = [short_bound(feature, real)] * (not exact) + [exact_bound(feature, real.threshold)]
-    side = value <= real.threshold
-    return next((bound for bound in bounds if (value <= bound) == side), real.threshold)
+def _caveats(outcomes: Outcomes, node: int, leaf: int) -> str:
+    """Return the distinct caveats on a node's estimates, for a row on its way to a leaf."""
+    outputs = range(outcomes.tree.n_outputs)
+    return "; ".join(filter(None, dict.fromkeys(outcomes.caveat(node, k, leaf) for k in outputs)))
+
+
+def _bounds(question: Condition, exact: bool) -> list[float]:
+    """Return the values that can stand for a question's threshold, from the briefest to itself."""
+    feature, real = question.feature, question.low or question.high
+    if real is None:
+        return []
+    briefest = [] if exact else [short_bound(feature, real)]
+    return [*briefest, exact_bound(feature, real.threshold), real.threshold]

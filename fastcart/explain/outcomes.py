@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from .._types import Bools, Floats, Ints
+from .._types import Bools, Ints
 from ..data.table import Table
 from ..model.fitted import Model
 from ..tree.leaves import LinearLeaves
@@ -57,15 +57,16 @@ class Outcomes:
 
     def estimates(self, node: int) -> list[float]:
         """Return a node's estimate for each output."""
-        return self._pick(self.tree.value[node], node).tolist()
+        return self._pick(self.tree.value[node].tolist(), node)
 
     def observed(self, node: int) -> list[float]:
         """Return what the training rows gave for each estimate, before any adjustment."""
-        return self._pick(self.tree.observed[node], node).tolist()
+        return self._pick(self.tree.observed[node].tolist(), node)
 
-    def path_estimates(self, row: Table, nodes: Ints) -> Floats:
-        """Return what each node on a row's path makes of its estimates, as ``(nodes, outputs)``."""
-        return self._pick(self.tree.leaves.predict(row, np.zeros_like(nodes), nodes), nodes[-1])
+    def path_estimates(self, row: Table, nodes: Ints) -> list[list[float]]:
+        """Return what each node on a row's path makes of the row's final estimates."""
+        predicted = self.tree.leaves.predict(row, np.zeros_like(nodes), nodes)
+        return [self._pick(values, nodes[-1]) for values in predicted.tolist()]
 
     def prediction(self, node: int, estimates: list[float] | None = None) -> object:
         """Return what a node predicts, for any row or for the one that has these estimates."""
@@ -101,10 +102,10 @@ class Outcomes:
         weighted = "weighted" * self.model.weighted
         if not self.is_adjusted[node, output]:
             return weighted
-        observed = self._pick(self.tree.observed[node], node if leaf is None else leaf)[output]
+        observed = self._pick(self.tree.observed[node].tolist(), leaf or node)[output]
         if math.isnan(observed):
             return ", ".join(filter(None, [weighted, "may be adjusted"]))
-        figure = self.estimate_text(float(observed), output)
+        figure = self.estimate_text(observed, output)
         return " ".join(filter(None, ["adjusted from", weighted, figure]))
 
     def headlines(self, node: int, estimates: list[float] | None = None) -> list[Headline]:
@@ -160,9 +161,9 @@ class Outcomes:
         note = "Surrogates are named only; exact=True spells them out."
         return [note] if has_surrogates and not self.exact else []
 
-    def _pick(self, values: Floats, node: int) -> Floats:
-        """Return the estimates among ``(..., outputs, values)``, for the prediction of a node."""
-        return values[..., 0]
+    def _pick(self, values: list[list[float]], node: int) -> list[float]:
+        """Return the estimates among each output's values, for the prediction of a node."""
+        return [only for (only,) in values]
 
     def _words(self, node: int, output: int, figure: str) -> str:
         return figure
@@ -194,8 +195,9 @@ class ClassOutcomes(Outcomes):
     def estimate_text(self, estimate: float, output: int = 0) -> str:
         return number_text(estimate) if self.exact else percent_text(estimate)
 
-    def _pick(self, values: Floats, node: int) -> Floats:
-        return values[..., np.arange(self.tree.n_outputs), self.model.class_index[node]]
+    def _pick(self, values: list[list[float]], node: int) -> list[float]:
+        chosen = self.model.class_index[node].tolist()
+        return [values[output][index] for output, index in enumerate(chosen)]
 
     def _words(self, node: int, output: int, figure: str) -> str:
         label = label_text(self.model.labels[output][self.model.class_index[node, output]])

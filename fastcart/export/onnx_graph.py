@@ -15,7 +15,7 @@ from ..explain.conditions import loose_labels
 
 ML = "ai.onnx.ml"
 #: RE2 limits the size of a pattern, so labels are matched in blocks of about this many bytes.
-BLOCK_BYTES = 2**14
+BLOCK_BYTES = 2**13
 #: No pattern can hold a much longer label than this.
 MAX_LABEL_BYTES = 2**17
 #: The pattern for each ASCII character of a folded label. Other characters stand for themselves.

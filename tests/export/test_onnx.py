@@ -101,7 +101,7 @@ def test_a_leaf_beside_a_split():
     assert (ids["nodes_truenodeids"] != ids["nodes_falsenodeids"]).all()
 
 
-@pytest.mark.parametrize(("count", "length"), [(1024, 1000), (2, 2**17 - 1)])
+@pytest.mark.parametrize(("count", "length"), [(1024, 60), (14, 2**17)])
 def test_long_labels_match_in_any_case(count, length, rng):
     letters = rng.integers(ord("a"), ord("z"), (count, length), np.uint8, endpoint=True)
     frame = pd.DataFrame({"k": [row.tobytes().decode() for row in letters]})

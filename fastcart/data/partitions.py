@@ -37,6 +37,9 @@ class PartitionedTable(Table):
         parts = self.map_batches(lambda part: part, features, ascending)
         return stack(parts, features, np.concatenate).take(order, features)
 
+    def values(self, index: int, rows: Ints) -> Floats:
+        return self.cells(rows, np.full(len(rows), index, np.int32))
+
     def cells(self, rows: Ints, features: Ints) -> Floats:
         order, values = rows.argsort(), np.empty(len(rows))
         tasks = [

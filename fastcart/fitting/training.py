@@ -15,7 +15,7 @@ from ..engine.cluster import ClusterDataset
 from ..engine.local import LocalDataset
 from ..growth.rules import make_feature_rules
 from ..model.fitted import Model
-from ..pruning.folds import Sample, make_folds
+from ..pruning.folds import Rows, make_folds
 from ..runtime.progress import Progress
 from ..runtime.threads import Threads, count_threads
 from .fit import Fit, ValidationSet
@@ -49,9 +49,8 @@ def train(settings: Settings, classifies: bool, data: Arguments, held_out: Argum
     usable = np.ones(table.n_rows, bool) if target.weights is None else target.weights > 0
     folds = []
     if settings.pruning and settings.ccp_alpha is None and validation is None:
-        folds = make_folds(
-            Sample(target.y, usable, sample.for_splitter), settings.pruning, settings.cv, seed
-        )
+        rows = Rows(table, target.y, target.weights, sample.groups, sample.for_splitter)
+        folds = make_folds(rows, settings.pruning, settings.cv, seed)
     with (
         Threads(count_threads(settings.n_jobs)) as threads,
         Progress(settings.verbose) as progress,

@@ -1,16 +1,39 @@
 """Divide the rows into those that grow a tree and those that score it."""
 
-from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._types import Array, Bools, Ints
+from .._kernels.pruning.rows import balance, join
+from .._types import Array, Bools, Floats, Ints
+from ..data.table import Table
+from ..tree.ragged import offsets
+from .copies import find_originals
+from .ordering import order_rows
+from .splitters import Splitter, read_pairs
 
-#: From this many rows, ``pruning="auto"`` holds rows out instead of cross-validating.
-LARGE_ROWS = 10_000
+#: ``pruning="auto"`` holds rows out, instead of cross-validating, from this many rows other than
+#: copies, and this many groups if there are groups.
+LARGE_ROWS, LARGE_GROUPS = 10_000, 100
 #: A holdout is one row in this many.
 HOLDOUT_PARTS = 5
+
+#: A number of folds, a splitter, or ``(train, test)`` pairs of row indices.
+CV: TypeAlias = int | Splitter | Iterable[object]
+
+
+class Rows(NamedTuple):
+    """The training rows, as far as the folds depend on them."""
+
+    table: Table
+    #: ``(rows, outputs)``: int32 class codes, which the folds balance, or float values.
+    y: Array
+    weights: Floats | None
+    #: Codes from zero, which do not depend on the order of the rows.
+    groups: Ints | None
+    #: The arguments of a splitter's ``split``, in the user's own form.
+    for_splitter: tuple[object, ...]
 
 
 class Fold(NamedTuple):
@@ -20,89 +43,81 @@ class Fold(NamedTuple):
     test: Ints
 
     def training_rows(self, usable: Bools) -> Bools:
+        """Mark the rows to grow on, given those that have any weight."""
         if self.train is None:
             rows = usable.copy()
             rows[self.test] = False
-            return rows
-        rows = np.zeros_like(usable)
-        rows[self.train] = True
-        return rows & usable
+        else:
+            rows = np.zeros_like(usable)
+            rows[self.train] = True
+        return rows
 
 
-@runtime_checkable
-class Splitter(Protocol):
-    """A cross-validator in the manner of scikit-learn."""
-
-    def split(self, X: object, y: object, groups: object = None, /) -> Iterable[object]: ...
-
-
-#: A number of folds, a splitter, or ``(train, test)`` pairs of row indices.
-CV: TypeAlias = int | Splitter | Iterable[object]
-
-
-class Sample(NamedTuple):
-    """The training rows, as far as the folds depend on them."""
-
-    #: ``(rows, outputs)``: integer class codes, which the folds balance, or float values.
-    y: Array
-    #: The rows that have any weight.
-    usable: Bools
-    #: ``X`` and ``y`` in the user's own form, for a splitter.
-    given: tuple[object, ...]
-
-
-def make_folds(sample: Sample, method: str, cv: CV, seed: int) -> list[Fold]:
+def make_folds(data: Rows, method: str, cv: CV, seed: int) -> list[Fold]:
     """Return the folds of a method, "auto", "cv" or "holdout". There are none for a single row."""
-    y, usable, given = sample
-    n = int(np.count_nonzero(usable))
-    if method == "holdout" or (method == "auto" and isinstance(cv, int) and n >= LARGE_ROWS):
-        n_parts, n_folds = HOLDOUT_PARTS, 1
-    elif isinstance(cv, int):
-        n_parts = n_folds = min(cv, n)
-    else:
-        return _given_folds(_pairs(cv, *given), usable)
-    if n < 2:
+    table, y, weights, groups, for_splitter = data
+    usable = np.ones(len(y), bool) if weights is None else weights > 0
+    if not isinstance(cv, int) and method != "holdout":
+        return [Fold(*pair) for pair in read_pairs(cv, for_splitter, usable, groups)]
+    if np.count_nonzero(usable) < 2:
         return []
-    rows = np.flatnonzero(usable).astype(np.int32)
-    np.random.default_rng(seed).shuffle(rows)
-    if y.dtype.kind == "i":  # Dealing each class in turn spreads it evenly over the parts.
-        labels = y[rows, 0].astype(np.min_scalar_type(y.max()))
-        rows = rows[labels.argsort(kind="stable")]
-    return [Fold(None, np.sort(rows[part::n_parts])) for part in range(n_folds)]
+    ordering = order_rows(table, y, usable, [x for x in (weights, groups) if x is not None])
+    rows, is_original = ordering.rows, find_originals(table, y, ordering)
+    classes = y[rows, 0] if y.dtype.kind == "i" else np.zeros(len(rows), np.int32)
+
+    n_units = int(np.count_nonzero(is_original))
+    is_large = n_units >= LARGE_ROWS
+    if groups is not None:
+        groups = _joined_by_copies(groups[rows], is_original)
+        n_units = int(groups.max()) + 1
+        is_large &= n_units >= LARGE_GROUPS
+    holds_out = method == "holdout" or (method == "auto" and is_large)
+    n_parts = min(cv if isinstance(cv, int) and not holds_out else HOLDOUT_PARTS, n_units)
+
+    random = np.random.default_rng(seed)
+    part = np.full(len(y), n_parts, np.min_scalar_type(n_parts))
+    if groups is None:
+        dealt = _deal(classes[is_original], n_parts, random)
+        part[rows] = dealt[np.cumsum(is_original, dtype=np.int32) - 1]
+    else:
+        part[rows] = _share_out(groups, classes, n_parts, random)[groups]
+    # The last part is the holdout, because the first may be one huge group.
+    tested = range(n_parts - 1 if holds_out else 0, n_parts)
+    return [Fold(None, np.flatnonzero(part == index).astype(np.int32)) for index in tested]
 
 
-def _pairs(cv: Splitter | Iterable[object], *given: object) -> Iterator[object]:
-    try:
-        yield from cv.split(*given) if isinstance(cv, Splitter) else cv
-    except ValueError as error:
-        error.add_note("If cv needs groups, pass them to fit as groups=.")
-        raise
+def _deal(classes: Ints, n_parts: int, random: np.random.Generator) -> Ints:
+    """Return each row's part. Dealing one class after another spreads each evenly."""
+    order = np.arange(len(classes), dtype=np.int32)
+    random.shuffle(order)
+    if highest := classes.max():
+        order = order[classes.astype(np.min_scalar_type(highest))[order].argsort(kind="stable")]
+    parts = np.empty(len(order), np.min_scalar_type(n_parts))
+    for part in range(n_parts):
+        parts[order[part::n_parts]] = part
+    return parts
 
 
-def _given_folds(pairs: Iterable[object], usable: Bools) -> list[Fold]:
-    folds = []
-    for pair in pairs:
-        if not isinstance(pair, Collection) or len(pair) != 2:
-            raise ValueError("cv must yield (train, test) pairs of row indices.")
-        train, test = (_row_indices(np.asarray(rows), len(usable)) for rows in pair)
-        if len(np.unique(train)) < len(train):
-            raise ValueError(
-                "cv lists a training row twice in one fold. Use sample_weight for that."
-            )
-        if usable[train].any() and usable[test].any():
-            folds.append(Fold(train, np.sort(test[usable[test]])))
-    if not folds:
+def _share_out(groups: Ints, classes: Ints, n_parts: int, random: np.random.Generator) -> Ints:
+    """Return each group's part. Large groups go roughly first, so that small ones even them out."""
+    sizes = np.bincount(groups)
+    order = np.argsort(-sizes * random.uniform(1, 2, len(sizes)))
+    turn = order.argsort()
+    in_turn = classes[np.argsort(turn[groups] * (int(classes.max()) + 1) + classes)]
+    return balance(in_turn, offsets(sizes[order]), np.bincount(classes) * 1.0, n_parts)[turn]
+
+
+def _joined_by_copies(groups: Ints, is_original: Bools) -> Ints:
+    """Return the rows' groups, numbered without gaps, and merged where they share copies."""
+    sizes = np.bincount(groups)
+    if np.count_nonzero(sizes) < 2:
         raise ValueError(
-            "cv gave no fold with both training and test rows. If it is a generator that an "
-            "earlier fit used up, pass a list instead."
+            "groups puts all the rows in one group, so none can be held out to choose the tree's "
+            "size. Give finer groups, or pass X_val or ccp_alpha."
         )
-    return folds
-
-
-def _row_indices(rows: Array, n_rows: int) -> Ints:
-    if rows.dtype == bool and rows.shape == (n_rows,):
-        return np.flatnonzero(rows)
-    is_integer = rows.dtype.kind in "iu" or not rows.size
-    if rows.ndim != 1 or not is_integer or ((rows < 0) | (rows >= n_rows)).any():
-        raise ValueError(f"cv must give row indices from 0 to {n_rows - 1}.")
-    return rows.astype(np.intp)
+    copies = np.flatnonzero(~is_original)
+    joined = join(groups[copies - 1], groups[copies], len(sizes))[groups]
+    # Chains of copies can link most of the table, which would leave too little to validate on.
+    if np.bincount(joined).max() <= max(sizes.max(), len(groups) / 2):
+        groups = joined
+    return (np.cumsum(np.bincount(groups) > 0, dtype=np.int32) - 1)[groups]

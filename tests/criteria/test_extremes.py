@@ -72,7 +72,7 @@ def test_a_model_fitted_with_a_generator_of_folds_can_be_copied(data):
 
 
 def test_a_splitter_that_needs_groups_says_how_to_give_them(data):
-    with pytest.raises(ValueError, match=r"splitter\.split\(X, y, groups\)"):
+    with pytest.raises(ValueError, match="pass groups= to fit"):
         CARTRegressor(cv=GroupKFold(3)).fit(*data)
 
 

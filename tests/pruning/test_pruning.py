@@ -102,8 +102,8 @@ def test_validation_losses_are_those_of_predicting(rng, criterion, params, weigh
     for row in path:
         loss = losses(model.pruned(alpha=row["alpha"]), criterion, params, X[held], y[held])
         assert row["validation_loss"] == pytest.approx(np.average(loss, weights=w[held]))
-        if weighting == "none":
-            assert row["standard_error"] == pytest.approx(loss.std() / 10, rel=0.01)
+        error = np.linalg.norm(w[held] * (loss - row["validation_loss"])) / w[held].sum()
+        assert row["standard_error"] == pytest.approx(error)
 
     best = np.flatnonzero(np.isclose(path["validation_loss"], path["validation_loss"].min(), 1e-12))
     assert model.ccp_alpha_ == path["alpha"][best[-1]]
@@ -135,6 +135,13 @@ def refitted(model, criterion, params, folds, X, y, w):
             subtree = fold.pruned(alpha=alpha)
             total[row] += w[held] @ losses(subtree, criterion, params, X[held], y[held])
     return total / sum(w[held].sum() for _, held in folds)
+
+
+def test_light_rows_with_noisy_rates_do_not_inflate_the_standard_error(rng):
+    w = rng.uniform(0.003, 1, 50_000)
+    y, X = rng.poisson(0.1 * w) / w, np.zeros((50_000, 1))
+    model = CARTRegressor(criterion="poisson", pruning="cv", cv=2).fit(X, y, w)
+    assert model.pruning_path_["standard_error"][-1] == pytest.approx(0.0039, rel=0.05)
 
 
 def test_folds_need_not_cover_the_rows(rng):

@@ -1,13 +1,16 @@
-"""The kernels' records and constants, for the Python layer."""
+"""The NumPy types of the structs in records.pxd. Each kernel call checks that they agree."""
 
 import numpy as np
 
-from .common cimport LEFT, NO_ROW, UNKNOWN, ZERO_ROW
 
-NODE = np.dtype({"names": ["start", "size", "weight", "impurity", "ceiling", "step"],
-                 "formats": ["i4", "i4", "f8", "f8", "f8", "f8"]}, align=True)
-SPLIT = np.dtype({"names": "gain margin feature cut below above missing flipped".split(),
-                  "formats": "f8 f4 i4 i4 i4 i4 i2 i2".split()}, align=True)
-LISTED = np.dtype([(name, "i4") for name in ("node", "rank", "row", "side")], align=True)
+def _record(**fields_by_type):
+    fields = [(name, kind) for kind, names in fields_by_type.items() for name in names.split()]
+    return np.dtype(fields, align=True)
 
-CODES = {"left": LEFT, "unknown": UNKNOWN, "zero_row": ZERO_ROW, "no_row": NO_ROW}
+
+NODE = _record(i4="start size index n_swaps", f8="weight impurity unit scaled_risk noise")
+SPLIT = _record(
+    f8="gain score threshold below above",
+    i4="feature cut first_category n_categories",
+    i1="missing flipped",
+)

@@ -1,3 +1,17 @@
+cimport cython
+
+cdef extern from *:
+    """
+    #ifdef __SANITIZE_ADDRESS__
+    #define FASTCART_SANITIZED 1
+    #else
+    #define FASTCART_SANITIZED 0
+    #endif
+    """
+    const bint SANITIZED "FASTCART_SANITIZED"
+
+
+@cython.final
 cdef class Scratch:
     cdef void* data
     cdef size_t capacity

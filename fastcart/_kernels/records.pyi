@@ -1,8 +1,13 @@
-from typing import Any
+from enum import IntEnum
 
 import numpy as np
 
-NODE: np.dtype[Any]
-SPLIT: np.dtype[Any]
-LISTED: np.dtype[Any]
-CODES: dict[str, int]
+NODE: np.dtype[np.void]
+SPLIT: np.dtype[np.void]
+LEFT: int
+UNKNOWN: int
+
+class Formula(IntEnum):
+    QUADRATIC = 0
+    ENTROPY = 1
+    POISSON = 2

@@ -29,15 +29,13 @@ class Design:
     #: A hash of each whole row of the table, target included.
     fingerprints: Array
 
-    def row_weight(self, rows: Bools, weights: Floats | None) -> float:
-        """Return the weight of an ordinary row: the lower quartile over distinct rows.
+    def row_weight(self, rows: Ints, weights: Floats | None) -> float:
+        """Return the weight of an ordinary one of some rows: the lower quartile over distinct rows.
 
         In this unit a weight of 2 is a repeated row, and yet the weights' scale does not matter.
         """
         group = np.unique_inverse(self.fingerprints[rows]).inverse_indices
-        return float(
-            np.quantile(np.bincount(group, None if weights is None else weights[rows]), 0.25)
-        )
+        return float(np.quantile(np.bincount(group, weights), 0.25))
 
 
 def make_design(

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._types import Floats, Ints
 from ..runtime.threads import spans
+from .foreign import Foreign
 from .schema import Schema
 
 T = TypeVar("T")
@@ -32,6 +33,16 @@ class Table(ABC):
     @property
     def matrix(self) -> Floats | None:
         """All columns as one aligned, native float32 or float64 array, if that needs no copy."""
+        return None
+
+    @property
+    def csc(self) -> Foreign | None:
+        """A sparse table as a SciPy array by columns."""
+        return None
+
+    @property
+    def csr(self) -> Foreign | None:
+        """A sparse table as a SciPy array by rows."""
         return None
 
     def is_view(self, index: int) -> bool:

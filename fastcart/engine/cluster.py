@@ -6,159 +6,147 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from .._kernels.search import keep_better
-from .._types import Bools, Floats, Ints, Records
-from ..criteria.target import Target
+from .._kernels.records import SPLIT
+from .._kernels.search.search import keep_best
+from .._types import Bools, Ints, Records
+from ..data.foreign import Foreign
 from ..data.partitions import POLL_SECONDS, PartitionedTable, live_workers, wait_for
 from ..data.table import Table
-from ..fitting.settings import Settings
-from ..growth.rules import Rules
 from ..runtime.threads import Threads
 from ..tree.nodes import Tree
 from ..tree.routing import Router
-from . import Division, Frontier, Outcome
-from .worker import ShareActor, cut_piece, side_bytes
+from .interface import Frontier, Job, Nodes, SearchRules
+from .splits import Splits, side_by_side
+from .tasks import even_spans
+from .worker import ShardActor, cut_piece, side_bytes
 
-#: A share that is lost this often is probably what kills its workers.
+#: A shard that is lost this often is probably what kills its workers.
 MAX_LOSSES = 4
 
 logger = logging.getLogger("fastcart")
 
 
 @dataclass
-class _Remote:
-    """The client's hold on one share."""
+class _Shard:
+    """The client's hold on the columns that one worker owns."""
 
     columns: range
     worker: str = ""
-    task: Any = None
-    actor: Any = None
+    task: Foreign = None
+    actor: Foreign = None
     losses: int = 0
 
 
 class ClusterDataset:
     """A `Dataset` on Dask workers, which is also the `Engine` for its present tree.
 
-    The calls that change a share are kept, so that a lost share can be rebuilt by replay.
+    The calls that change a shard are kept, so that a lost shard can be rebuilt by replay.
     """
 
     is_small = False
 
     def __init__(
-        self, table: PartitionedTable, target: Target, settings: Settings, copies: bool
+        self, table: PartitionedTable, job: Job, n_jobs: int | None, report: Callable[[str], None]
     ) -> None:
-        if settings.missing == "surrogate":
-            raise ValueError(
-                "missing='surrogate' needs all columns in one place, so it does not work on Dask "
-                "input. Use missing='learn'."
-            )
-        self.schema, self._table, self._client = table.schema, table, table.client
-        workers = live_workers(self._client)
-        n_jobs = min(workers.values())
-        if settings.n_jobs and settings.n_jobs > 0:
-            n_jobs = min(n_jobs, settings.n_jobs)
-        sent = replace(settings, n_jobs=n_jobs, cv=None, random_state=None, class_weight=None)
-        self._setup = target, sent, copies
+        self._table, self._client, self._report = table, table.client, report
+        workers, n_features = live_workers(self._client), len(table.schema)
+        n_threads = min(workers.values())
+        if n_jobs and n_jobs > 0:
+            n_threads = min(n_threads, n_jobs)
         self._journal: list[bytes] = []
-        n_shares = min(len(workers), len(self.schema))
-        edges = [len(self.schema) * k // n_shares for k in range(n_shares + 1)]
-        self._shares = [_Remote(range(*pair)) for pair in pairwise(edges)]
-
-    def sort(self, threads: Threads, report: Callable[[str], None]) -> None:
-        self._report = report
-        for share in self._shares:
-            self._place(share)
-        for share in self._shares:
-            self._connect(share)
-        self._change("load", self.schema, *self._setup)
-        seconds = time.perf_counter() - self._table.started
-        logger.info("Loaded the columns in %.2f s.", seconds, extra={"load_seconds": seconds})
-        self._change("sort")
+        owned = even_spans(n_features, min(len(workers), n_features))
+        self._shards = [_Shard(range(n_features)[span]) for span in owned]
+        try:
+            for shard in self._shards:
+                self._place(shard)
+            for shard in self._shards:
+                self._connect(shard)
+            self._change("load", table.schema, job, n_threads)
+            seconds = time.perf_counter() - table.started
+            logger.info("Loaded the columns in %.2f s.", seconds, extra={"load_seconds": seconds})
+            self._change("prepare")
+        except BaseException:
+            self.close()
+            raise
 
     def close(self) -> None:
-        for share in self._shares:
-            share.task = share.actor = None
-
-    def cells(self, rows: Ints, features: Ints, threads: Threads) -> Floats:
-        return self._table.cells(rows, features)
+        for shard in self._shards:
+            shard.task = shard.actor = None
 
     def route(self, router: Router, rows: Ints) -> Iterator[tuple[None, Ints]]:
         tree = router.tree
         parts = self._table.map_batches(partial(_leaves, tree), tree.used_features, rows)
         return ((None, leaves) for leaves in parts)
 
-    def engine(self, rules: Rules, rows: Bools | None, threads: Threads) -> "ClusterDataset":
-        del self._journal[2:]  # all but the loading and sorting
-        packed = None if rows is None else np.packbits(rows)
-        roots = self._change("start", rules, packed, self._table.n_rows)
-        self._root: tuple[Records, Floats] = roots[0]
+    def engine(self, rules: SearchRules, rows: Bools, threads: Threads) -> "ClusterDataset":
+        del self._journal[2:]  # all but loading and preparing
+        self._root: Nodes = self._change("start", rules, np.packbits(rows))[0]
         return self
 
-    def root(self) -> tuple[Records, Floats]:
+    def root(self) -> Nodes:
         return self._root
 
-    def search(
-        self, frontier: Frontier, division: Division | None, n_drawn: int, seed: int
-    ) -> Records:
-        splits, *others = self._change("search", frontier, division, n_drawn, seed)
-        for later in others:
-            keep_better(splits, later)
-        return splits
+    def rows(self) -> Ints:
+        return self._ask([(self._shards[0], _message("rows"))])[0]
 
-    def split(self, nodes: Records, splits: Records) -> Outcome:
-        """The owner of each split's column finds the rows' sides, and all shares are told."""
-        questions, listed = splits[:, None], []
-        all_sides = np.zeros(-(-int(self._root[0]["size"][0]) // 8), np.uint8)
-        owned = [
-            np.flatnonzero(np.isin(splits["feature"], share.columns)) for share in self._shares
-        ]
-        calls = [
-            (share, _message("mark", nodes[own], splits[own]))
-            for share, own in zip(self._shares, owned, strict=True)
-            if len(own)
-        ]
-        for own, (asked, levels, sides) in zip(filter(len, owned), self._ask(calls), strict=True):
-            questions[own] = asked
-            all_sides[side_bytes(nodes[own])] |= sides
-            for part in levels:
-                part["node"] = own[part["node"]]
-            listed += levels
-        return Outcome(questions, listed, *self._change("divide", nodes, all_sides)[0])
+    def best_splits(self, frontier: Frontier) -> Splits:
+        by_shard = side_by_side(self._ask_all(_message("best_splits", frontier)))
+        best = np.empty((len(frontier.nodes), 1), SPLIT)
+        keep_best(frontier.nodes, by_shard.records, best[:, 0])
+        return Splits(best, by_shard.categories)
 
-    def _change(self, name: str, *arguments: Any) -> list[Any]:
-        """Make a call that changes every share."""
+    def best_split_per_column(self, frontier: Frontier) -> Splits:
+        return side_by_side(self._ask_all(_message("best_split_per_column", frontier)))
+
+    def with_surrogates(self, nodes: Records, splits: Splits) -> Splits:
+        raise ValueError("Surrogates need all columns in one place.")
+
+    def apply(self, nodes: Records, splits: Splits) -> Nodes:
+        """The owner of each split's column finds the rows' sides, and all shards are told."""
+        sides = np.zeros(-(-int(self._root.records["size"][0]) // 8), np.uint8)
+        features = splits.records["feature"][:, 0]
+        owned = [(s, np.flatnonzero(np.isin(features, s.columns))) for s in self._shards]
+        owned = [(shard, own) for shard, own in owned if len(own)]
+        calls = [(s, _message("find_sides", nodes[own], splits.take(own))) for s, own in owned]
+        for (_, own), packed in zip(owned, self._ask(calls), strict=True):
+            sides[side_bytes(nodes[own])] |= packed
+        return self._change("divide", nodes, sides)[0]
+
+    def _ask_all(self, message: bytes) -> list[Foreign]:
+        return self._ask([(shard, message) for shard in self._shards])
+
+    def _change(self, name: str, *arguments: object) -> list[Foreign]:
+        """Make a call that changes every shard."""
         message = _message(name, *arguments)
-        answers = self._ask([(share, message) for share in self._shares])
+        answers = self._ask_all(message)
         self._journal.append(message)
         return answers
 
-    def _ask(self, calls: list[tuple[_Remote, bytes]]) -> list[Any]:
+    def _ask(self, calls: list[tuple[_Shard, bytes]]) -> list[Foreign]:
         """Make the calls side by side. One that fails with its worker is made again."""
-        pending = [_send(share, message) for share, message in calls]
+        pending = [_send(shard, message) for shard, message in calls]
         answers = []
-        for (share, message), call in zip(calls, pending, strict=True):
-            while (answer := self._receive(share, call)) is None:
-                self._rebuild(share)
-                call = _send(share, message)
+        for (shard, message), call in zip(calls, pending, strict=True):
+            while (answer := self._receive(shard, call)) is None:
+                self._rebuild(shard)
+                call = _send(shard, message)
             answers.append(answer[0])
         return answers
 
-    def _receive(self, share: _Remote, call: Any) -> tuple[Any] | None:
-        """Return the answer to a call, boxed, or None if the share is lost."""
+    def _receive(self, shard: _Shard, call: Foreign) -> tuple[Foreign] | None:
+        """Return the answer to a call, boxed, or None if the shard is lost."""
         reply = None
         with suppress(OSError):
             while call is not None and reply is None:
                 try:
                     reply = call.result(POLL_SECONDS)
                 except TimeoutError:
-                    self._check(share)
+                    self._check(shard)
         if reply is None:
             return None
         answer = pickle.loads(reply)
@@ -166,41 +154,41 @@ class ClusterDataset:
             raise answer
         return (answer,)
 
-    def _check(self, share: _Remote) -> None:
+    def _check(self, shard: _Shard) -> None:
         self._report("waiting for the workers")
-        if share.worker not in self._client.nthreads() or share.task.status == "lost":
+        if shard.worker not in self._client.nthreads() or shard.task.status == "lost":
             raise ConnectionError
 
-    def _rebuild(self, share: _Remote) -> None:
-        """Load a lost share again, and replay the present tree's splits on it."""
+    def _rebuild(self, shard: _Shard) -> None:
+        """Load a lost shard again, and replay the present tree's splits on it."""
         while True:
-            share.losses += 1
-            if share.losses > MAX_LOSSES:
+            shard.losses += 1
+            if shard.losses > MAX_LOSSES:
                 raise RuntimeError(
-                    f"The worker for columns {share.columns[0]} to {share.columns[-1]} died "
-                    f"{share.losses} times. It may lack memory: add workers, or give each more."
+                    f"The worker for columns {shard.columns[0]} to {shard.columns[-1]} died "
+                    f"{shard.losses} times. It may lack memory: add workers, or give each more."
                 )
-            logger.warning("Lost the worker %s; rebuilding its columns.", share.worker)
-            self._place(share)
-            self._connect(share)
-            if all(self._receive(share, _send(share, message)) for message in self._journal):
+            logger.warning("Lost the worker %s; rebuilding its columns.", shard.worker)
+            self._place(shard)
+            self._connect(shard)
+            if all(self._receive(shard, _send(shard, message)) for message in self._journal):
                 return
 
-    def _connect(self, share: _Remote) -> None:
-        """Wait for a placed share. If its worker dies first, the next call finds no actor."""
+    def _connect(self, shard: _Shard) -> None:
+        """Wait for a placed shard. If its worker dies first, the next call finds no actor."""
         with suppress(ConnectionError):
-            wait_for(share.task, lambda: self._check(share))
-            share.actor = share.task.result()
+            wait_for(shard.task, lambda: self._check(shard))
+            shard.actor = shard.task.result()
 
-    def _place(self, share: _Remote) -> None:
-        """Start to build a share on the worker that has the fewest."""
-        held = Counter(other.worker for other in self._shares if other is not share)
-        held[share.worker] += len(self._shares)  # the scheduler may not know yet that it is dead
-        share.worker = min(live_workers(self._client), key=held.__getitem__)
-        share.actor = None
-        pieces = self._client.map(cut_piece, self._table.parts, columns=share.columns, pure=False)
-        share.task = self._client.submit(
-            ShareActor, pieces, share.columns, actor=True, workers=[share.worker], pure=False
+    def _place(self, shard: _Shard) -> None:
+        """Start to build a shard on the worker that has the fewest."""
+        held = Counter(other.worker for other in self._shards if other is not shard)
+        held[shard.worker] += len(self._shards)  # the scheduler may not know yet that it is dead
+        shard.worker = min(live_workers(self._client), key=held.__getitem__)
+        shard.actor = None
+        pieces = self._client.map(cut_piece, self._table.parts, columns=shard.columns, pure=False)
+        shard.task = self._client.submit(
+            ShardActor, pieces, shard.columns, actor=True, workers=[shard.worker], pure=False
         )
 
 
@@ -208,12 +196,12 @@ def _leaves(tree: Tree, table: Table) -> Ints:
     return Router(tree).apply(table)
 
 
-def _message(name: str, *arguments: Any) -> bytes:
+def _message(name: str, *arguments: object) -> bytes:
     return pickle.dumps((name, arguments), protocol=4)
 
 
-def _send(share: _Remote, message: bytes) -> Any:
+def _send(shard: _Shard, message: bytes) -> Foreign:
     """Start a call, or return None if Dask already knows that the actor is gone."""
     with suppress(RuntimeError):
-        return None if share.actor is None else share.actor.call(message)
+        return None if shard.actor is None else shard.actor.call(message)
     return None

@@ -1,97 +1,200 @@
-"""A table that this process sorts and keeps, in memory or in mapped files."""
+"""The engine for columns that this process holds: it deals the kernels' work to threads."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from .._types import Bools, Floats, Ints
-from ..criteria.target import Target
-from ..data.table import Table
-from ..fitting.settings import Settings
-from ..growth.rules import Rules
-from ..runtime.threads import Threads, count_threads, spans
-from ..tree.routing import Router
-from .share import Share
-from .sorting import select_rows, sort_table
-from .workspace import Needs, plan_workspace
+from .._kernels.columns.columns import Columns
+from .._kernels.columns.partition import Partitioner
+from .._kernels.criteria.scanner import Scanner
+from .._kernels.records import NODE, SPLIT
+from .._kernels.search.divide import Divider
+from .._kernels.search.search import Searcher, keep_best
+from .._kernels.search.sides import Sides
+from .._kernels.search.surrogates import Surrogates
+from .._types import Floats, Ints, Records
+from ..criteria.base import Criterion, Target
+from ..runtime.threads import Threads
+from .interface import Frontier, Nodes, SearchRules
+from .splits import CategoryList, Splits, join_categories, side_by_side
+from .tasks import Planner
 
-#: Up to this effort per level, a tree for each thread beats all threads on one tree.
-SMALL_EFFORT = 4_000_000
-#: The memory that a leaf takes at the peak of growth and pruning, and more for each class.
-LEAF_BYTES = 350
-CLASS_BYTES = 48
+#: Roughly the nanoseconds that it takes to give one row its side and its new position.
+ROW_EFFORT = 4
+#: A scan that starts rough skips cuts by bounds that have rounding errors, so its result can
+#: depend on the columns scanned before it. Its tasks are the same for any number of threads.
+PLANNED_THREADS = 6
+
+T = TypeVar("T")
 
 
-class LocalDataset:
-    """A `Dataset` in this process. Its columns are the table's from `first_feature` on."""
+class Kernels(NamedTuple):
+    """What one thread works with. Each holds scratch space of its own."""
+
+    scanner: Scanner
+    partitioner: Partitioner
+    searcher: Searcher
+    sides: Sides
+    divider: Divider
+
+
+class LocalEngine:
+    """An `Engine` over some columns, which it rearranges, like `rows`, as nodes are split.
+
+    `apply` moves only the rows. A node gets its part of a column when that is first read, so
+    that the column is still in cache for the scan, and leaves cost nothing.
+    """
 
     def __init__(
-        self, table: Table, target: Target, settings: Settings, copies: bool, first_feature: int = 0
+        self,
+        columns: Columns,
+        rows: Ints,
+        criterion: Criterion,
+        target: Target,
+        rules: SearchRules,
+        threads: Threads,
     ) -> None:
-        """`copies` says whether any tree will be grown on only some of the rows."""
-        self.schema, self._table, self._target = table.schema, table, target
-        self._first_feature = first_feature
-        n_cells = table.csc.nnz if hasattr(table, "csc") else table.n_rows * len(table.schema)
-        needs = Needs(
-            table.n_rows,
-            target.kernel.row_bytes(target) + target.scratch_bytes(count_threads(settings.n_jobs)),
-            4 * n_cells * (1 + copies),
-            (LEAF_BYTES + CLASS_BYTES * target.n_classes) * _foreseeable_leaves(target, settings),
+        n, footprint = len(rows), criterion.footprint(target)
+        #: By position: the side that each row takes at this depth.
+        self.side = np.zeros(n, np.uint8)
+        self._columns, self._rows, self._rules, self._threads = columns, rows, rules, threads
+        self._starts_rough = criterion.starts_rough
+        row_cells = columns.n_cells / n if footprint.skips_zeros else columns.n_columns
+        n_planned = PLANNED_THREADS if criterion.starts_rough else threads.count
+        self._searches = Planner(n, row_cells * (1 + footprint.nanoseconds), n_planned)
+        self._moves = Planner(n, ROW_EFFORT + 2 * footprint.nanoseconds, threads.count)
+
+        target, swaps = target.take(rows), np.empty(n, np.int32)
+        make_scanner = criterion.scanners(target, rows)
+
+        def make_kernels() -> Kernels:
+            scanner, partitioner = make_scanner(), Partitioner(columns, swaps)
+            scanner.on_pause = threads.check
+            return Kernels(
+                scanner,
+                partitioner,
+                Searcher(scanner, partitioner, rules),
+                Sides(partitioner, target.weights, self.side),
+                Divider(scanner, partitioner, self.side, swaps, rows, *target),
+            )
+
+        is_small = self._searches.is_always_one_task and self._moves.is_always_one_task
+        self._kernels = [make_kernels() for _ in range(1 if is_small else threads.count)]
+        self._root = self._new_nodes(1)
+        self._root.records[0] = 0
+        self._root.records["size"] = n
+        self._kernels[0].scanner.measure(*self._root)
+        self._expect(self._root, is_stale=False)
+
+    def root(self) -> Nodes:
+        return self._root
+
+    def rows(self) -> Ints:
+        return self._rows
+
+    def best_splits(self, frontier: Frontier) -> Splits:
+        reached = None
+        if self._starts_rough:
+            reached = self._search(frontier, None, is_rough=True).records["score"].flatten()
+        return self._search(frontier, reached, is_rough=False)
+
+    def best_split_per_column(self, frontier: Frontier) -> Splits:
+        def search(thread: int, column: int) -> Splits:
+            best = np.empty((len(frontier.nodes), 1), SPLIT)
+            searcher = self._kernels[thread].searcher
+            listed = searcher.search(frontier, None, False, column, column + 1, best)
+            return Splits(best, join_categories([(best, listed)]))
+
+        self._update_columns(frontier.nodes)
+        columns = range(self._columns.n_columns)
+        return side_by_side(self._threads.map(search, columns, len(self._kernels)))
+
+    def with_surrogates(self, nodes: Records, splits: Splits) -> Splits:
+        found = np.empty((len(nodes), self._rules.n_surrogates), SPLIT)
+
+        def find(kernels: Kernels, batch: slice) -> tuple[Records, CategoryList | None]:
+            own, part = splits.records[batch, 0], found[batch]
+            finder = Surrogates(kernels.sides, self._rules)
+            return part, finder.find(nodes[batch], own, *splits.categories, part)
+
+        listed = self._in_batches(find, nodes, self._searches)
+        return side_by_side([splits, Splits(found, join_categories(listed))])
+
+    def apply(self, nodes: Records, splits: Splits) -> Nodes:
+        self.find_sides(nodes, splits)
+        return self.divide(nodes)
+
+    def find_sides(self, nodes: Records, splits: Splits) -> None:
+        """The first half of `apply`: set `side` for the rows of the nodes."""
+
+        def mark(kernels: Kernels, batch: slice) -> None:
+            kernels.sides.mark(nodes[batch], splits.records[batch], *splits.categories)
+
+        self._in_batches(mark, nodes, self._moves)
+
+    def divide(self, nodes: Records) -> Nodes:
+        """The second half of `apply`: move the rows of the nodes as `side` says."""
+        children = self._new_nodes(2 * len(nodes))
+
+        def divide(kernels: Kernels, batch: slice) -> None:
+            pairs = slice(2 * batch.start, 2 * batch.stop)
+            records, observed = children.records[pairs], children.observed[pairs]
+            kernels.divider.divide(nodes[batch], pairs.start, records, observed)
+
+        self._in_batches(divide, nodes, self._moves)
+        self._expect(children, is_stale=True)
+        return children
+
+    def _search(self, frontier: Frontier, reached: Floats | None, is_rough: bool) -> Splits:
+        nodes, n_columns = frontier.nodes, self._columns.n_columns
+        best = np.empty((len(nodes), 1), SPLIT)
+        # A batch that is shared between tasks gets a split from each column, to choose from later.
+        tasks = self._searches.tasks(nodes, n_columns)
+        shared = {
+            batch.start: (batch, np.empty((batch.stop - batch.start, n_columns), SPLIT))
+            for batch, group in tasks
+            if group.start == 0 and group.stop < n_columns
+        }
+        for batch, _ in shared.values() if self._columns.is_sparse else ():
+            self._update_columns(nodes[batch])  # sparse columns can only be divided together
+
+        def search(thread: int, task: tuple[slice, slice]) -> tuple[Records, CategoryList | None]:
+            batch, group = task
+            found = shared[batch.start][1] if batch.start in shared else best[batch]
+            listed = self._kernels[thread].searcher.search(
+                frontier.take(batch) if len(tasks) > 1 else frontier,
+                None if reached is None else reached[batch],
+                is_rough,
+                group.start,
+                group.stop,
+                found,
+            )
+            return found[:, group] if batch.start in shared else found, listed
+
+        categories = join_categories(self._threads.map(search, tasks, len(self._kernels)))
+        for batch, found in shared.values():
+            self._is_stale[nodes["index"][batch] // 2] = False
+            keep_best(nodes[batch], found, best[batch, 0])
+        return Splits(best, categories)
+
+    def _update_columns(self, nodes: Records) -> None:
+        self._kernels[0].partitioner.update_all(nodes)
+
+    def _new_nodes(self, n: int) -> Nodes:
+        return Nodes(np.empty(n, NODE), np.empty((n, self._kernels[0].scanner.n_values)))
+
+    def _expect(self, nodes: Nodes, is_stale: bool) -> None:
+        """Move on to a new depth, at which each pair of siblings may still await its columns."""
+        self._is_stale = np.full((len(nodes.records) + 1) // 2, is_stale)
+        for kernels in self._kernels:
+            kernels.partitioner.expect(nodes.records, self._is_stale)
+
+    def _in_batches(
+        self, work: Callable[[Kernels, slice], T], nodes: Records, planner: Planner
+    ) -> list[T]:
+        return self._threads.map(
+            lambda thread, task: work(self._kernels[thread], task[0]),
+            planner.tasks(nodes),
+            len(self._kernels),
         )
-        self._workspace = plan_workspace(needs, settings.memory_limit, settings.work_dir)
-        self.is_small = (
-            n_cells * target.effort < SMALL_EFFORT
-            and self._workspace.directory is None
-            and settings.memory_limit is None
-        )
-
-    def sort(self, threads: Threads, report: Callable[[str], None]) -> None:
-        self._columns = sort_table(self._table, self._workspace, threads, report)
-
-    def close(self) -> None:
-        """Let go of the sorted columns, even if a traceback still refers to this dataset."""
-        self.__dict__.pop("_columns", None)
-
-    def engine(self, rules: Rules, rows: Bools | None, threads: Threads) -> Share:
-        if rows is None:
-            columns, numbers = self._columns, np.arange(self._table.n_rows, dtype=np.int32)
-            self.close()
-        else:
-            columns = select_rows(self._columns, rows, self._workspace, threads)
-            numbers = np.flatnonzero(rows).astype(np.int32)
-        return Share(columns, numbers, self._target, rules, threads, self._first_feature)
-
-    def cells(self, rows: Ints, features: Ints, threads: Threads) -> Floats:
-        values = np.empty(len(rows))
-
-        def gather(_: int, part: slice) -> None:
-            values[part] = self._table.cells(rows[part], features[part])
-
-        # Only a matrix can give a few cells without reading whole columns.
-        size = len(rows) + 1 if self._table.matrix is None else 2**15
-        threads.map(gather, spans(len(rows), size))
-        return values
-
-    def route(self, router: Router, rows: Ints) -> Iterator[tuple[Table, Ints]]:
-        features = router.tree.used_features
-        for piece in spans(len(rows), 2**22 // len(self.schema) + 1024):
-            yield from router.route(self._table.take(rows[piece], features))
-
-
-def _foreseeable_leaves(target: Target, settings: Settings) -> int:
-    """Return about how many leaves the target's distinct values will force, where that shows."""
-    n = len(target.y)
-    if settings.min_impurity_decrease:
-        return 0
-    most = min(4 * target.n_classes, n)
-    if n >= 100_000 and not target.n_classes:
-        sample = target.y[:: n // 1000, 0]
-        most = n if len(np.unique(sample)) > 0.9 * len(sample) else 0
-    sizes = (
-        settings.min_samples_leaf,
-        settings.min_samples_split,
-        settings.min_weight_fraction_leaf,
-    )
-    leaf, split, share = (size if isinstance(size, int) else size * n for size in sizes)
-    by_size = int(n / max(leaf, split / 2, share))
-    return min(most, by_size, 2 ** min(settings.max_depth or 30, 30), settings.max_leaf_nodes or n)

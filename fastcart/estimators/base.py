@@ -8,9 +8,10 @@ import numpy as np
 
 from .._types import Array, Floats, Records
 from ..data import Sample
+from ..fitting.fit import fit_model
+from ..fitting.params import count_drawn
+from ..fitting.problem import Task
 from ..fitting.settings import Settings, check_size, read_settings
-from ..fitting.training import train
-from ..growth.rules import count_drawn
 from ..model.container import File, State
 from ..model.fitted import Model
 from ..tree.nodes import Tree
@@ -36,7 +37,7 @@ class PathResult(dict[str, Floats]):
 class BaseTree(Estimator, Exports):
     """A tree estimator. Its only fitted state is one `Model`, which `fit` sets last."""
 
-    _criteria: ClassVar[tuple[str, ...]] = ()
+    _task: ClassVar[Task]
     n_jobs: int | None
     max_features: int | float | str | None
 
@@ -82,9 +83,9 @@ class BaseTree(Estimator, Exports):
         >>> model.feature_names_in_.tolist()
         ['age']
         """
-        self._model = train(
+        self._model = fit_model(
             self._settings(y),
-            self._estimator_type == "classifier",
+            self._task,
             (X, {"y": y, "sample_weight": sample_weight, "groups": groups}),
             (X_val, {"y_val": y_val, "sample_weight_val": sample_weight_val}),
         )
@@ -282,7 +283,7 @@ class BaseTree(Estimator, Exports):
         self.__dict__.update({name: x for name, x in arguments.items() if name != "self"})
 
     def _settings(self, y: object) -> Settings:
-        return read_settings(self._library_parameters(), self._criteria)
+        return read_settings(self._library_parameters(), self._task.criteria)
 
     def _with(self, **attributes: object) -> Self:
         """Return a changed copy. A subclass's ``__init__`` may not take these, so is not called."""

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._types import Array, Ints
+from ..fitting.problem import CLASSIFICATION
 from ..pruning.folds import CV
 from ..runtime.workfiles import Directory
 from . import outputs, scores
@@ -51,7 +52,7 @@ class CARTClassifier(BaseTree):
     """
 
     _estimator_type = "classifier"
-    _criteria = ("gini", "entropy", "log_loss")
+    _task = CLASSIFICATION
 
     def __init__(
         self,

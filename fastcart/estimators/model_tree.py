@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats
+from ..fitting.problem import MODEL_TREE
 from ..fitting.settings import Settings, read_settings
 from ..pruning.folds import CV
 from ..runtime.workfiles import Directory
@@ -57,6 +58,7 @@ class ModelTreeRegressor(BaseRegressor):
     """
 
     _multi_output = False
+    _task = MODEL_TREE
 
     def __init__(
         self,
@@ -108,5 +110,6 @@ class ModelTreeRegressor(BaseRegressor):
         parameters = self._library_parameters()
         if parameters["min_samples_leaf"] is not None:
             return read_settings(parameters, ())
-        # Zero stands for the default until the leaf features are known.
-        return replace(read_settings({**parameters, "min_samples_leaf": 1}, ()), min_samples_leaf=0)
+        return replace(
+            read_settings({**parameters, "min_samples_leaf": 1}, ()), min_samples_leaf=None
+        )

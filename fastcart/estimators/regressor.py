@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..fitting.problem import REGRESSION
 from ..pruning.folds import CV
 from ..runtime.workfiles import Directory
 from .base import BaseRegressor
@@ -38,7 +39,7 @@ class CARTRegressor(BaseRegressor):
     [3, 2, 1]
     """
 
-    _criteria = ("squared_error", "poisson", "absolute_error")
+    _task = REGRESSION
 
     def __init__(
         self,

@@ -10,7 +10,6 @@ import numpy as np
 
 from .._types import Array, Bools, Ints
 from ..model.fitted import Model
-from ..pruning.path import impurity_risk
 from ..tree.nodes import Tree
 from .conditions import Condition, branch
 from .outcomes import outcomes_of
@@ -115,7 +114,7 @@ def main_branches(tree: Tree, max_depth: Depth, n_tips: int, first: Ints | None 
     """
     if max_depth != "auto":
         return to_depth(tree, max_depth)
-    risk = impurity_risk(tree)
+    risk = tree.risk
     priority = risk - _leaf_sums(tree, risk)
     if first is not None:
         priority[first] = np.inf

@@ -1,141 +1,89 @@
-"""CART from end to end: grow a large tree, find its subtrees, and choose one by validation."""
+"""CART from end to end."""
 
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 
-from .._kernels.planes import Planes
-from .._types import Array, Bools, Floats
-from ..data.table import Table
-from ..engine import Dataset
-from ..engine.share import Share
-from ..growth.assembly import assemble
-from ..growth.equations import LeafFitter
-from ..growth.loop import grow
-from ..growth.rules import FeatureRules, Rules, make_rules
+from ..criteria.base import Grown
+from ..data import ColumnStore, Sample, Table, read_training, read_validation, warn_of_row_numbers
 from ..model.fitted import Model
-from ..pruning.folds import Fold
-from ..pruning.path import PruningSequence, impurity_risk, weakest_links
-from ..pruning.scoring import HeldOut, Scores, score_fold
+from ..pruning.folds import Fold, Rows, make_folds
+from ..pruning.path import PruningSequence, weakest_links
+from ..pruning.scoring import HeldOut, Scores
 from ..pruning.selection import choose_subtree, cross_validate, validate
-from ..runtime.progress import Progress
-from ..runtime.threads import Threads
-from ..tree.nodes import Tree
-from .problem import Problem
+from ..runtime.threads import count_threads
+from .grower import grow_trees
+from .params import read_features
+from .problem import Problem, Task
 from .settings import Settings
 
-
-class ValidationSet(NamedTuple):
-    table: Table
-    y: Array
-    weights: Floats | None
+#: An ``X``, and by name the arguments that have a value for each of its rows.
+Arguments: TypeAlias = tuple[object, Mapping[str, object]]
 
 
-class Grown(NamedTuple):
-    """A large tree, and its risk at each node unless that follows from the impurities."""
+def fit_model(settings: Settings, task: Task, data: Arguments, held_out: Arguments) -> Model:
+    """Return the model for some training data and a validation set, which may be all None."""
+    # Read.
+    store, seed = ColumnStore(settings.memory_limit, settings.work_dir), settings.seed()
+    problem = task.read(settings, read_training(*data, settings.categorical_features, store))
+    table = problem.sample.table
+    features = read_features(settings, problem)
+    given = read_validation(*held_out, table.schema, problem.names, store)
+    validation = None if given is None else _held_out(given, problem, settings)
+    folds = [] if validation else _folds(settings, problem, seed)
 
-    tree: Tree
-    risk: Floats | None
+    # Grow a large tree, and one for each fold.
+    grown, fold_scores = grow_trees(settings, problem, features, folds, seed)
 
-    def sequence(self) -> PruningSequence:
-        return weakest_links(
-            self.tree, impurity_risk(self.tree) if self.risk is None else self.risk
-        )
+    # Prune it to a sequence of subtrees, and choose one.
+    if validation or _needs_sequence(settings, problem, grown):
+        model = _choose(_prune(grown, problem, fold_scores, validation), settings, problem)
+    else:
+        model = problem.model(problem.units.tree(grown.tree), None, None)
+    warn_of_row_numbers(table, np.unique(model.tree.questions.feature))
+    return model
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """One call of ``fit``."""
+def _held_out(given: Sample[Table], problem: Problem, settings: Settings) -> HeldOut:
+    n_threads = count_threads(settings.n_jobs)
+    return HeldOut(
+        lambda router: router.route(given.table, n_threads), *problem.read_held_out(given)
+    )
 
-    settings: Settings
-    problem: Problem
-    data: Dataset
-    #: The rows that have any weight.
-    usable: Bools
-    limits: FeatureRules
-    seed: int
-    threads: Threads
-    progress: Progress
 
-    def model(self, folds: list[Fold], validation: ValidationSet | None) -> Model:
-        """Grow the tree and prune it as the settings ask."""
-        settings, problem = self.settings, self.problem
-        grown, scores = self._grow_all(folds)
-        alpha, tree, sequence = settings.ccp_alpha, problem.tree_for_user(grown.tree), None
-        if settings.pruning or alpha is not None or validation or grown.risk is not None:
-            sequence, row = cross_validate(grown.sequence(), scores), None
-            if validation:
-                table, y, weights = validation
-                held_out = HeldOut(lambda r: r.route(table, self.threads.count), y, weights)
-                sequence = validate(sequence, problem.loss, held_out)
-            if alpha is not None:
-                row = sequence.row(problem.risk_from_user(alpha))
-            elif settings.pruning:
-                row = choose_subtree(sequence, settings.selection)
-            sequence = problem.sequence_for_user(sequence)
-            if row is not None:
-                tree = sequence.subtree(row)
-                alpha = float(sequence.path["alpha"][row] if alpha is None else alpha)
-        return Model(
-            self.data.schema,
-            tree,
-            problem.classes,
-            problem.costs,
-            problem.names,
-            sequence,
-            alpha,
-            settings.criterion,
-            problem.weights is not None,
-        )
+def _needs_sequence(settings: Settings, problem: Problem, grown: Grown) -> bool:
+    """Return whether to prune now. An unpruned model can mostly find its own subtrees later."""
+    is_pruned = settings.pruning is not None or settings.ccp_alpha is not None
+    return is_pruned or grown.risk is not None or problem.units.target != 1
 
-    def _grow_all(self, folds: list[Fold]) -> tuple[Grown, list[Scores]]:
-        """Return the tree on all rows, and the scores of the folds' trees."""
-        side_by_side = bool(folds) and self.data.is_small and self.threads.count > 1
-        threads = Threads(1) if side_by_side else self.threads
 
-        def work(_: int, index: int) -> Any:
-            if index < len(folds):
-                return self._try_fold(folds[index], threads, f"fold {index + 1} of {len(folds)}")
-            is_last_use = not side_by_side and self.usable.all()
-            return self._grow(None if is_last_use else self.usable, threads, "final tree")
+def _folds(settings: Settings, problem: Problem, seed: int) -> list[Fold]:
+    if not settings.pruning or settings.ccp_alpha is not None:
+        return []
+    sample = problem.sample
+    rows = Rows(sample.table, *problem.target, sample.groups, sample.for_splitter)
+    return make_folds(rows, settings.pruning, settings.cv, seed)
 
-        tasks = range(len(folds) + 1)
-        results = self.threads.map(work, tasks, 0 if side_by_side else 1)
-        return results[-1], results[:-1]
 
-    def _grow(self, rows: Bools | None, threads: Threads, name: str) -> Grown:
-        def report(depth: int) -> None:
-            self.threads.check()
-            self.progress.show(f"growing {name}, depth {depth}")
+def _prune(
+    grown: Grown, problem: Problem, fold_scores: list[Scores], validation: HeldOut | None
+) -> PruningSequence:
+    """Return the nested subtrees, each with its loss on held-out rows if there are any."""
+    sequence = weakest_links(*grown)
+    if validation:
+        return validate(sequence, problem.criterion.loss, validation)
+    return cross_validate(sequence, fold_scores)
 
-        target, rules = self.problem.target, self._rules(rows)
-        engine = self.data.engine(rules, rows, threads)
-        levels, kept = grow(engine, rules, self.seed, report)
-        kernel = engine.criterion if isinstance(engine, Share) else None
-        del engine  # the sorted columns are no longer needed
-        tree = assemble(levels, self.data, rules, target.y.shape[1], threads)
-        if isinstance(kernel, Planes) and (design := target.design):
-            unit = design.row_weight(self.usable if rows is None else rows, target.weights)
-            fitter = LeafFitter(
-                kernel, design, self.settings.ridge, unit, self.settings.extrapolate
-            )
-            tree = fitter.fit(tree, levels)
-        return Grown(*self.problem.judged(tree if kept is None else tree.subtree(kept)))
 
-    def _rules(self, rows: Bools | None) -> Rules:
-        weights, rows = self.problem.target.weights, self.usable if rows is None else rows
-        n_rows = int(np.count_nonzero(rows))
-        weight = n_rows if weights is None else float(weights.sum(where=rows))
-        rules = make_rules(self.settings, self.limits, n_rows, weight)
-        return replace(rules, min_gain=self.problem.risk_from_user(rules.min_gain))
-
-    def _try_fold(self, fold: Fold, threads: Threads, name: str) -> Scores:
-        sequence = self._grow(fold.training_rows(self.usable), threads, name).sequence()
-        weights = self.problem.weights
-        held_out = HeldOut(
-            lambda router: self.data.route(router, fold.test),
-            self.problem.target.y[fold.test],
-            None if weights is None else weights[fold.test],
-        )
-        return score_fold(sequence, self.problem.loss, held_out)
+def _choose(sequence: PruningSequence, settings: Settings, problem: Problem) -> Model:
+    """Return the model with the subtree that the settings ask for, in the user's units."""
+    alpha, shown = settings.ccp_alpha, problem.units.sequence(sequence)
+    if alpha is not None:
+        row = sequence.row(problem.units.risk_from_user(alpha))
+    elif settings.pruning:
+        row = choose_subtree(sequence, settings.selection)
+        alpha = shown.path["alpha"][row]
+    else:
+        return problem.model(shown.tree, shown, None)
+    return problem.model(shown.subtree(row), shown, float(alpha))

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -18,7 +18,8 @@ class Settings:
 
     max_depth: int | None
     min_samples_split: int | float
-    min_samples_leaf: int | float
+    #: None is the criterion's own default.
+    min_samples_leaf: int | float | None
     min_weight_fraction_leaf: float
     min_impurity_decrease: float
     max_leaf_nodes: int | None
@@ -35,7 +36,7 @@ class Settings:
     verbose: bool | None
     work_dir: str | os.PathLike[str] | None
     memory_limit: int | None
-    criterion: str = "linear"
+    criterion: str = "squared_error"
     monotonic_cst: Any = None
     class_weight: Any = None
     cost_matrix: Any = None
@@ -73,18 +74,18 @@ def _is(value: Any, kind: type) -> bool:
 _NONE: Check = "None", lambda x: x is None
 _FLAG: Check = "True, False", lambda x: isinstance(x, Integral | np.bool_)
 _FINITE: Check = "a finite number of at least 0", lambda x: _is(x, Real) and 0 <= x < math.inf
-_SHARE: Check = (
+_FRACTION: Check = (
     "a fraction above 0 and up to 1.0",
     lambda x: _is(x, Real) and not _is(x, Integral) and 0 < x <= 1,
 )
 _CHECKS: dict[str, list[Check]] = {
     "max_depth": [_NONE, _integer(1)],
-    "min_samples_split": [_integer(2), _SHARE],
-    "min_samples_leaf": [_integer(1), ("a fraction below 1", lambda x: _SHARE[1](x) and x < 1)],
+    "min_samples_split": [_integer(2), _FRACTION],
+    "min_samples_leaf": [_integer(1), ("a fraction below 1", lambda x: _FRACTION[1](x) and x < 1)],
     "min_weight_fraction_leaf": [_number(0.5)],
     "min_impurity_decrease": [_number()],
     "max_leaf_nodes": [_NONE, _integer(2)],
-    "max_features": [_NONE, _one_of("sqrt", "log2"), _integer(1), _SHARE],
+    "max_features": [_NONE, _one_of("sqrt", "log2"), _integer(1), _FRACTION],
     "pruning": [_one_of("auto", "cv", "holdout"), _NONE],
     "ccp_alpha": [_NONE, _number()],
     "cv": [
@@ -123,14 +124,11 @@ def check_size(alpha: Any, n_leaves: Any) -> None:
     check_parameter("n_leaves", n_leaves, [_NONE, _integer(1)])
 
 
-def read_settings(parameters: Mapping[str, Any], criteria: tuple[str, ...]) -> Settings:
+def read_settings(parameters: Mapping[str, Any], criteria: Collection[str]) -> Settings:
     """Check the parameters that can be checked without the data."""
     for name, value in parameters.items():
         if name in _CHECKS:
             check_parameter(name, value, _CHECKS[name])
-    if "squared_error" in criteria and str(parameters["criterion"]) == "friedman_mse":
-        # scikit-learn's other name for a criterion that chooses the same splits.
-        parameters = {**parameters, "criterion": "squared_error"}
     if criteria:
         check_parameter("criterion", parameters["criterion"], [_one_of(*criteria)])
     return Settings(**{name: _builtin(value) for name, value in parameters.items()})

@@ -1,124 +1,119 @@
-"""Turn grown levels into a tree. The engine names rows; here they become thresholds and codes."""
-
-from typing import Any
+"""Collect the nodes and splits of a growing tree, and turn them into flat arrays."""
 
 import numpy as np
 
-from .._kernels.records import CODES, LISTED, SPLIT
-from .._kernels.thresholds import midpoints
-from .._types import Array, Floats, Ints, Records
-from ..engine import Dataset
-from ..runtime.threads import Threads, spans
+from .._kernels.records import LEFT, SPLIT, UNKNOWN
+from .._types import Array, Floats, Ints
+from ..engine.interface import Nodes
+from ..engine.splits import Splits, join_categories
+from ..runtime.machine import format_bytes, free_memory
 from ..tree.leaves import ConstantLeaves
 from ..tree.nodes import Tree
 from ..tree.questions import Questions
-from ..tree.ragged import offsets
-from .loop import ROUNDING, Level
-from .rules import Rules
+from ..tree.ragged import offsets, ranges
+from .stopping import ROUNDING
 
-#: Fewer nodes than this are not worth a thread.
-BATCH = 2**15
-
-
-def assemble(
-    levels: list[Level], data: Dataset, rules: Rules, n_outputs: int, threads: Threads
-) -> Tree:
-    """Return the tree whose nodes are those of the levels, in order."""
-    nodes, n_nodes = [level.nodes for level in levels], sum(len(level.nodes) for level in levels)
-    questions = [np.empty(0, SPLIT)] + [level.questions.ravel() for level in levels[:-1]]
-    parts = {name: [part[name] for part in nodes] for name in ("size", "weight", "impurity")}
-    for name in ("gain", "feature", "below", "above", "missing", "flipped"):
-        parts[name] = [part[name] for part in questions]
-    parts["value"] = [level.values for level in levels]
-    joined = threads.map(lambda _, x: np.concatenate(x), parts.values(), n_nodes // BATCH + 1)
-    fields = dict(zip(parts, joined, strict=True))
-
-    is_split, first = np.zeros(n_nodes, bool), 0
-    for level in levels:
-        is_split[first:][level.split] = True
-        first += len(level.nodes)
-    # A split's gain is a share of its node's risk; a surrogate's is a share of that gain.
-    credit = fields["gain"].reshape(-1, 1 + rules.n_surrogates)
-    fields["exists"] = fields["gain"] >= 0
-    risk = fields["impurity"] * fields["weight"]
-    credit[:, 0] *= risk.compress(is_split) / risk[0]
-    credit[:, 1:] *= credit[:, :1]
-    # Where training saw no missing value, one goes to the heavier side.
-    weights, missing = fields["weight"], fields["missing"][:: 1 + rules.n_surrogates]
-    missing_left = (missing == CODES["unknown"]) & (weights[1::2] > weights[2::2] * (1 + ROUNDING))
-    missing_left |= missing == CODES["left"]
-    observed = value = fields["value"].reshape(n_nodes, n_outputs, -1)
-    if rules.features.directions.any():
-        value = np.concatenate([level.predictions for level in levels]).reshape(observed.shape)
-    return Tree(
-        is_split,
-        observed,
-        fields["impurity"],
-        fields["size"],
-        weights,
-        missing_left,
-        *_questions(fields, _listed(levels, rules), data, rules, threads),
-        ConstantLeaves(value),
-    )
+#: Joining, pruning and scoring a tree take about this many times the memory that it grew in.
+PEAK_FACTOR = 3
+#: A smaller tree is not worth measuring the machine for.
+MODEST_BYTES = 2**24
 
 
-def _listed(levels: list[Level], rules: Rules) -> Records:
-    """Return all listed levels, each with its question's index in place of its node."""
-    parts, first_split = [], 0
-    for level in levels:
-        for part in level.listed:
-            part["node"] = (first_split + part["node"]) * (1 + rules.n_surrogates) + part["rank"]
-            parts.append(part.view(np.uint8))  # NumPy joins bytes far faster than records
-        first_split += len(level.split)
-    return np.concatenate(parts).view(LISTED) if parts else np.empty(0, LISTED)
+class TreeBuilder:
+    """Takes the nodes of each depth, and then the splits of some of them."""
 
+    def __init__(self, root: Nodes, n_outputs: int) -> None:
+        self._n_outputs, self._n_values = n_outputs, root.observed.size
+        self._node_bytes = root.records.nbytes + root.observed.nbytes + SPLIT.itemsize // 2
+        self._nodes: list[Nodes] = []
+        self._predictions: list[Floats] = []
+        self._splits: list[Splits] = []
+        self._split_nodes: list[Ints] = [np.empty(0, np.intp)]
+        self._n_nodes = 0
 
-def _questions(
-    fields: dict[str, Array], listed: Records, data: Dataset, rules: Rules, threads: Threads
-) -> tuple[Ints, Questions]:
-    """Return where each split's questions start, and all the questions."""
-    owner, credit = listed["node"], np.minimum(fields["gain"], 1, out=fields["gain"])
-    question_start: Ints = np.arange(0, len(credit) + 1, 1 + rules.n_surrogates)
-    exists: Any = slice(None)
-    if rules.n_surrogates:  # close up the places that no surrogate filled
-        exists = fields["exists"]
-        place = offsets(exists)
-        question_start, owner = place[question_start], place[owner]
+    def add_nodes(self, nodes: Nodes, predictions: Floats | None) -> None:
+        """Add a depth, with its predictions if those are not what it observed."""
+        self._nodes.append(nodes)
+        self._n_nodes += len(nodes.records)
+        if predictions is not None:
+            self._predictions.append(predictions)
 
-    feature = fields["feature"][exists]
-    n = len(feature)
-    values = _look_up(
-        np.concatenate([fields["below"][exists], fields["above"][exists], listed["row"]]),
-        np.concatenate([feature, feature, feature[owner]]),
-        data,
-        threads,
-    )
-    below, above, codes = values[:n], values[n : 2 * n], values[2 * n :].astype(np.int64)
-    threshold = np.empty(n)
-    level_start: Ints = np.zeros(n + 1, np.int64)
-    threads.map(lambda _, at: midpoints(below[at], above[at], threshold[at]), spans(n, BATCH))
-    if len(listed):
-        threshold[owner] = np.nan
-        level_start = offsets(np.bincount(owner, minlength=n))
-    order = np.argsort(owner.astype(np.int64) << 32 | codes)
-    return question_start, Questions(
-        feature,
-        threshold,
-        below,
-        above,
-        fields["flipped"][exists] != 0,
-        credit[exists],
-        level_start,
-        codes[order],
-        listed["side"][order] == CODES["left"],
-    )
+    def add_splits(self, chosen: Ints, splits: Splits) -> None:
+        """Record the splits of some of the last nodes, if there is memory for their children."""
+        self.check_memory(self._n_nodes + 2 * len(chosen))
+        self._split_nodes.append(chosen + (self._n_nodes - len(self._nodes[-1].records)))
+        self._splits.append(splits)
 
+    def check_memory(self, n_nodes: int) -> None:
+        """Refuse to go on if a tree of so many nodes would not fit in memory."""
+        if n_nodes * self._node_bytes < MODEST_BYTES:
+            return
+        needed = (PEAK_FACTOR * n_nodes - self._n_nodes) * self._node_bytes
+        if needed > (free := free_memory()):
+            raise MemoryError(
+                f"Growing so large a tree, of at least {n_nodes // 2 + 1:,} leaves with "
+                f"{self._n_values:,} value(s) each, needs {format_bytes(needed)} more memory, "
+                f"but only {format_bytes(free)} is free. Set max_depth, min_samples_leaf or "
+                "max_leaf_nodes."
+            )
 
-def _look_up(rows: Ints, features: Ints, data: Dataset, threads: Threads) -> Floats:
-    """Return the value of each row for its feature: 0 for a sparse zero, and NaN for no row."""
-    stand_ins = np.flatnonzero(rows < 0)
-    is_zero = rows[stand_ins] == CODES["zero_row"]
-    rows[stand_ins] = 0
-    values = data.cells(rows, features, threads)
-    values[stand_ins] = np.where(is_zero, 0, np.nan)
-    return values
+    def tree(self) -> Tree:
+        """Return the tree, and use the builder up."""
+        is_split = np.zeros(self._n_nodes, bool)
+        is_split[np.concatenate(self._split_nodes)] = True
+        shape = (self._n_nodes, self._n_outputs, -1)
+        observed = np.concatenate([nodes.observed for nodes in self._nodes]).reshape(shape)
+        value = np.concatenate(self._predictions).reshape(shape) if self._predictions else observed
+        size, weight, impurity = (
+            np.concatenate([nodes.records[name] for nodes in self._nodes])
+            for name in ("size", "weight", "impurity")
+        )
+        self._nodes.clear()
+        # Where training saw no missing value, one goes to the heavier side.
+        missing = self._joined("missing")[:, 0]
+        missing_left = (missing == UNKNOWN) & (weight[1::2] > weight[2::2] * (1 + ROUNDING))
+        missing_left |= missing == LEFT
+        return Tree(
+            is_split,
+            observed,
+            impurity,
+            size,
+            weight,
+            missing_left,
+            *self._questions(impurity[0] * weight[0]),
+            ConstantLeaves(value),
+        )
+
+    def _joined(self, field: str) -> Array:
+        """Return a field of all the records, with a row for each split."""
+        parts = [splits.records[field] for splits in self._splits]
+        return np.concatenate(parts) if parts else np.empty((0, 1), SPLIT[field])
+
+    def _questions(self, root_risk: float) -> tuple[Ints, Questions]:
+        """Return where each split's questions start, and all the questions."""
+        codes, goes_left = join_categories(self._splits)
+        feature = self._joined("feature")
+        starts: Ints = np.arange(len(feature) + 1)
+        exists: Ints | slice = slice(None)
+        if feature.shape[1] > 1:  # close up the places that no surrogate filled
+            starts, exists = offsets((feature >= 0).sum(axis=1)), np.flatnonzero(feature >= 0)
+
+        def field(name: str) -> Array:
+            return self._joined(name).ravel()[exists]
+
+        category_start: Ints = np.zeros(starts[-1] + 1, np.int64)
+        if len(codes):
+            counts = field("n_categories")
+            listed = ranges(field("first_category"), counts)
+            category_start, codes, goes_left = offsets(counts), codes[listed], goes_left[listed]
+        return starts, Questions(
+            feature.ravel()[exists],
+            field("threshold"),
+            field("below"),
+            field("above"),
+            field("flipped").view(bool),
+            np.minimum(field("gain") / root_risk, 1),
+            category_start,
+            codes,
+            goes_left.view(bool),
+        )

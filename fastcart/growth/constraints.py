@@ -11,35 +11,38 @@ class MonotonicBounds:
     """The interval that each node's value must stay in, for the nodes at the present depth.
 
     A split on a constrained feature divides its node's interval halfway between the children.
-    The value is the last column: the prediction, or the share of the second class.
+    The value is the last column: the prediction, or the fraction of the second class.
     """
 
-    def __init__(self, directions: Ints) -> None:
+    def __init__(self, directions: Ints, at_root: tuple[float, float]) -> None:
         self._directions = directions
-        self._limits = np.array([[-np.inf, np.inf]])
+        self._limits = np.array([at_root])
 
-    def around(self, values: Floats) -> Floats:
+    def clip(self, observed: Floats) -> Floats:
+        """Return what the nodes predict: their observed values, kept within their intervals."""
+        predictions = observed.copy()
+        predictions[:, -1] = np.clip(observed[:, -1], *self._limits.T)
+        if observed.shape[1] == 2:
+            predictions[:, 0] = 1 - predictions[:, 1]
+        return predictions
+
+    def around(self, observed: Floats) -> Floats:
         """Return the intervals relative to the nodes' own values."""
-        return self._limits - self._means if len(values) > 1 else self._limits
+        return self._limits - observed[:, -1:]
 
-    def descend(self, parents: Ints, features: Ints, values: Floats) -> None:
-        """Move on to the children of these nodes, and clip their values."""
+    def descend(self, parents: Ints, features: Ints, observed: Floats) -> None:
+        """Move on to the children of these nodes, given the features that they were split on."""
         limits = self._limits[parents].repeat(2, axis=0)
-        self._means = values[:, -1:].copy()
-        clipped = np.clip(values[:, -1], *limits.T)
+        clipped = np.clip(observed[:, -1], *limits.T)
         middle = clipped[::2] / 2 + clipped[1::2] / 2
         for direction, lower, upper in ((1, 0, 1), (-1, 1, 0)):
             ordered = self._directions[features] == direction
             limits[lower::2, 1][ordered] = limits[upper::2, 0][ordered] = middle[ordered]
-        # Rows that surrogates place can move a child out of the order that the search checked.
-        values[:, -1] = np.clip(clipped, *limits.T)
-        if values.shape[1] == 2:
-            values[:, 0] = 1 - values[:, 1]
         self._limits = limits
 
 
 class LeafBudget:
-    """Best-first growth to a number of leaves, done a level at a time.
+    """Best-first growth to a number of leaves, done a depth at a time.
 
     Best-first reaches a split only after all splits whose weakest ancestor is stronger than its
     own. So a node is not worth searching once enough such splits are known.
@@ -49,21 +52,22 @@ class LeafBudget:
         self._n_splits = max_leaves - 1
         self._weakest = np.array([np.inf])  # the least gain above each node at this depth
         self._strongest: Floats = np.empty(0)  # the best such figures of the splits so far
-        self._first_node = 0
+        self._first_node = self._depth = 0
         self._nodes: list[int] = []
         self._gains: list[Floats] = [np.empty(0)]
 
-    def is_affordable(self, depth: int) -> Bools:
+    def is_affordable(self) -> Bools:
         """Return which nodes at this depth best-first growth could still split."""
         is_full = len(self._strongest) == self._n_splits
         cutoff = self._strongest[0] * (1 - 1e-6) if is_full else -np.inf
-        return (self._weakest >= cutoff) & (depth < self._n_splits)
+        return (self._weakest >= cutoff) & (self._depth < self._n_splits)
 
     def descend(self, parents: Ints, gains: Floats) -> None:
         """Record the splits of these nodes, and move on to their children."""
         self._nodes += (self._first_node + parents).tolist()
         self._gains.append(gains)
         self._first_node += len(self._weakest)
+        self._depth += 1
         weakest = np.minimum(self._weakest[parents], gains)
         self._strongest = np.sort(np.concatenate([self._strongest, weakest]))[-self._n_splits :]
         self._weakest = weakest.repeat(2)

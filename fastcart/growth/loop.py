@@ -1,108 +1,99 @@
-"""Grow a tree a level at a time: find each node's best split, apply it, and go on."""
+"""Grow a tree a depth at a time: find each node's best split, apply it, and go on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Bools, Floats, Ints, Records
-from ..engine import Division, Engine, Frontier
+from .._types import Floats, Records
+from ..engine.interface import Engine, Frontier
+from ..engine.splits import Splits, join_categories
+from ..tree.nodes import Tree
+from .assembly import TreeBuilder
 from .constraints import LeafBudget, MonotonicBounds
-from .rules import Rules
-
-#: A quantity that misses a limit by this share of it misses only by rounding.
-ROUNDING = 1e-10
+from .params import GrowthParams
+from .stopping import net_gains
 
 
-@dataclass(eq=False)
-class Level:
-    """The nodes at one depth."""
+class Start(NamedTuple):
+    """What the engine's root inherits, if it is a node of a larger tree."""
 
-    nodes: Records
-    values: Floats
-    #: The values once monotonic constraints have clipped them.
-    predictions: Floats
-    #: Which of the nodes were split; the questions of each; the levels that those list.
-    split: Ints = field(default_factory=lambda: np.empty(0, np.intp))
-    questions: Records = field(init=False)
-    listed: list[Records] = field(default_factory=list)
+    depth: int = 0
+    #: The interval that monotonic constraints leave for its predictions.
+    bounds: tuple[float, float] = (-np.inf, np.inf)
 
 
 def grow(
-    engine: Engine, rules: Rules, seed: int, report: Callable[[int], None]
-) -> tuple[list[Level], Bools | None]:
-    """Return the levels of the tree and, under a limit on leaves, the splits to keep."""
-    root, values = engine.root()
-    level = Level(root, values, values)
-    levels = [level]
-    directions = rules.features.directions
-    bounds = MonotonicBounds(directions) if directions.any() else None
-    budget = LeafBudget(rules.max_leaves) if rules.max_leaves else None
+    engine: Engine,
+    params: GrowthParams,
+    n_outputs: int,
+    report: Callable[[int], None] = lambda depth: None,
+    start: Start = Start(),  # noqa: B008
+) -> Tree:
+    """Return the largest tree on the engine's rows that the parameters allow."""
+    directions = params.search.directions
+    bounds = MonotonicBounds(directions, start.bounds) if directions.any() else None
+    budget = LeafBudget(params.max_leaves) if params.max_leaves else None
+    nodes = engine.root()
+    builder = TreeBuilder(nodes, n_outputs)
+    if params.stopping.only_purity and not budget:  # each class will need a leaf
+        builder.check_memory(2 * int(np.count_nonzero(nodes.observed)) // n_outputs)
 
-    for depth in count():
+    for depth in count(start.depth):
         report(depth)
-        is_open = _may_split(level.nodes, rules)
+        builder.add_nodes(nodes, bounds.clip(nodes.observed) if bounds else None)
+        is_open = params.stopping.may_split(nodes.records, depth)
         if budget:
-            is_open &= budget.is_affordable(depth)
+            is_open &= budget.is_affordable()
         opened = is_open.nonzero()[0]
-        if depth == rules.max_depth or not len(opened):
+        if not len(opened):
             break
 
-        limits = bounds.around(level.values)[opened] if bounds else None
-        nodes = level.nodes.take(opened)
-        division = Division(level.nodes, is_open) if depth else None
-        splits = _best_splits(
-            engine, Frontier(nodes, limits), division, rules, (seed << 32) + depth
-        )
-        chosen = _gains_enough(nodes, splits, rules).nonzero()[0]
+        parents = nodes.records.take(opened)
+        limits = bounds.around(nodes.observed)[opened] if bounds else None
+        splits = _best_splits(engine, parents, limits, params, depth)
+        chosen = params.stopping.gains_enough(parents, splits.records[:, 0]).nonzero()[0]
         if not len(chosen):
             break
         if len(chosen) < len(opened):
-            opened, nodes, splits = opened[chosen], nodes.take(chosen), splits.take(chosen)
+            opened, parents, splits = opened[chosen], parents.take(chosen), splits.take(chosen)
+        if params.search.n_surrogates:
+            splits = engine.with_surrogates(parents, splits)
 
+        builder.add_splits(opened, splits)
+        nodes = engine.apply(parents, splits)
         if budget:
-            budget.descend(opened, _gains(nodes, splits))
-        level.split = opened
-        level.questions, level.listed, children, values = engine.split(nodes, splits)
-        level = Level(children, values, values.copy() if bounds else values)
+            budget.descend(opened, net_gains(parents, splits.records[:, 0]))
         if bounds:
-            bounds.descend(opened, splits["feature"], level.predictions)
-        levels.append(level)
+            bounds.descend(opened, splits.records["feature"][:, 0], nodes.observed)
 
-    return levels, budget.best_first() if budget else None
-
-
-def _may_split(nodes: Records, rules: Rules) -> Bools:
-    """Apply the stopping rules that need no search: purity and size."""
-    is_open = nodes["ceiling"] > 0
-    if rules.min_split_rows > 2:
-        is_open &= nodes["size"] >= rules.min_split_rows
-    if rules.min_weight:
-        is_open &= nodes["weight"] >= 2 * rules.min_weight * (1 - ROUNDING)
-    return is_open
+    tree = builder.tree()
+    return tree.subtree(budget.best_first()) if budget else tree
 
 
 def _best_splits(
-    engine: Engine, frontier: Frontier, division: Division | None, rules: Rules, seed: int
-) -> Records:
+    engine: Engine, nodes: Records, bounds: Floats | None, params: GrowthParams, depth: int
+) -> Splits:
     """Search the nodes. One whose drawn features cannot split it draws twice as many."""
-    n_drawn, n_features = rules.n_drawn, len(rules.features.directions)
+    costs = None
+    if params.category_penalty:  # a node's variance is its risk over its degrees of freedom
+        costs = params.category_penalty / (nodes["size"] - 1)
+    frontier = Frontier(nodes, bounds, costs)
+    n_drawn, n_features = params.n_drawn, len(params.search.directions)
     if n_drawn == n_features:
-        return engine.search(frontier, division, n_drawn, 0)
-    rng = np.random.default_rng(seed)
-    splits = engine.search(frontier, division, n_drawn, int(rng.integers(2**62)))
-    while n_drawn < n_features and len(stuck := np.flatnonzero(splits["gain"] < 0)):
+        return engine.best_splits(frontier)
+
+    rng = np.random.default_rng((params.seed << 32) + depth)
+
+    def search(part: Frontier) -> Splits:
+        seeds = np.arange(len(part.nodes), dtype=np.uint64) + int(rng.integers(2**62))
+        return engine.best_splits(part._replace(seeds=seeds, n_drawn=min(n_drawn, n_features)))
+
+    splits = search(frontier)
+    while n_drawn < n_features and len(stuck := np.flatnonzero(splits.records["score"] < 0)):
         n_drawn *= 2
-        splits[stuck] = engine.search(frontier.part(stuck), None, n_drawn, int(rng.integers(2**62)))
+        again = search(frontier.take(stuck))
+        splits = Splits(splits.records, join_categories([splits, again]))
+        splits.records[stuck] = again.records
     return splits
-
-
-def _gains_enough(nodes: Records, splits: Records, rules: Rules) -> Bools:
-    if rules.min_gain:
-        return _gains(nodes, splits) >= rules.min_gain * (1 - ROUNDING)
-    return splits["gain"] >= 0
-
-
-def _gains(nodes: Records, splits: Records) -> Floats:
-    return splits["gain"] * nodes["impurity"] * nodes["weight"]

@@ -7,11 +7,11 @@ from numbers import Integral
 import numpy as np
 
 from .._types import Array, Floats, Ints
+from ..criteria.costs import cheapest_class
 from ..data import read_matching
 from ..data.schema import Schema
 from ..data.table import Table
-from ..pruning.losses import cheapest_class
-from ..pruning.path import PruningSequence, impurity_risk, weakest_links
+from ..pruning.path import PruningSequence, weakest_links
 from ..tree.leaves import ConstantLeaves
 from ..tree.nodes import Tree
 from ..tree.routing import Router
@@ -40,7 +40,7 @@ class Model:
 
     @cached_property
     def subtrees(self) -> PruningSequence:
-        return self.sequence or weakest_links(self.tree, impurity_risk(self.tree))
+        return self.sequence or weakest_links(self.tree)
 
     @cached_property
     def router(self) -> Router:

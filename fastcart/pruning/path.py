@@ -50,13 +50,9 @@ class PruningSequence:
         return per_node[0] - np.append(np.cumsum(saved[:0:-1])[::-1], 0)
 
 
-def impurity_risk(tree: Tree) -> Floats:
-    """Return each node's impurity times its fraction of the weight."""
-    return tree.impurity * (tree.weighted_n_node_samples / tree.weighted_n_node_samples[0])
-
-
-def weakest_links(tree: Tree, risk: Floats) -> PruningSequence:
-    """Return the sequence of subtrees for a risk that is given at every node."""
+def weakest_links(tree: Tree, risk: Floats | None = None) -> PruningSequence:
+    """Return the sequence of subtrees for a risk at every node, by default the tree's own."""
+    risk = tree.risk if risk is None else risk
     gains = tree.gains(risk)
     gains[np.abs(gains) <= NO_GAIN * risk[tree.splits]] = 0
     parent = (tree.splits - 1) // 2  # the split above each split

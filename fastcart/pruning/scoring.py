@@ -8,15 +8,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from .._types import Array, Floats, Ints
+from ..criteria.base import RowLosses
 from ..data.table import Table
 from ..runtime.threads import spans
 from ..tree.nodes import Tree
 from ..tree.routing import Router
 from .path import PruningSequence
 
-#: Given ``(table, rows, nodes, y)``, the loss of each row if the node beside it were its leaf.
-#: `y` is ``(len(rows), outputs)``. The table is None where the rows are on a cluster.
-RowLosses: TypeAlias = Callable[[Table | None, Ints, Ints, Array], Floats]
 #: A loss prepares whatever it needs to know about the nodes of a tree, once.
 Loss: TypeAlias = Callable[[Tree], RowLosses]
 

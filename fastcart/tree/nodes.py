@@ -46,6 +46,11 @@ class Tree:
         return self.leaves.value
 
     @property
+    def risk(self) -> Floats:
+        """Each node's impurity times its fraction of the weight."""
+        return self.impurity * (self.weighted_n_node_samples / self.weighted_n_node_samples[0])
+
+    @property
     def node_count(self) -> int:
         return len(self.is_split)
 

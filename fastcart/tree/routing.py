@@ -87,9 +87,8 @@ class Router:
 
     def _leaf_finder(self, table: Table) -> Callable[[int, int], Ints]:
         """Return a function from a first row and a number of rows to their leaves."""
-        if not hasattr(table, "csr"):
+        if (csr := table.csr) is None:
             return partial(self._walker.apply, table_cells(table, self.tree.used_features))
-        csr = table.csr
         features, starts = csr.indices.astype(np.int32, copy=False), csr.indptr.astype(np.int64)
         return partial(self._walker.apply_sparse, csr.data, features, starts, csr.shape[1])
 

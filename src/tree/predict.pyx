@@ -8,7 +8,7 @@ from cython cimport floating
 from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from ..common cimport prefetch
+from ..prefetch cimport prefetch
 from .questions cimport NO_ANSWER, Answer, answer
 
 cnp.import_array()

@@ -117,7 +117,7 @@ def test_rows_stay_with_their_targets_through_a_sort(client, rng, tmp_path):
     assert_array_equal(scored["chance"], scored["y"])
 
 
-@pytest.mark.parametrize(("method", "call"), [("search", 3), ("split", 8), ("engine", 0)])
+@pytest.mark.parametrize(("method", "call"), [("best_splits", 3), ("apply", 8), ("engine", 0)])
 def test_a_worker_that_dies_is_replaced(client, frame, monkeypatch, caplog, method, call):
     scale(client, 2)
     table = frame.drop(columns=["label", "weight"])
@@ -125,7 +125,7 @@ def test_a_worker_that_dies_is_replaced(client, frame, monkeypatch, caplog, meth
 
     def after_a_death(self, *arguments):
         if len(calls) == call:
-            worker = self._shares[call % 2].worker
+            worker = self._shards[call % 2].worker
             os.kill(client.run(os.getpid, workers=[worker])[worker], 9)
         calls.append(method)
         return original(self, *arguments)

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from problems import assert_identical_trees
 
 from fastcart import CARTClassifier, CARTRegressor
-from fastcart.fitting import fit as fitting
+from fastcart.fitting import grower
 
 N_ROWS, N_COLUMNS = 2000, 12
 #: Enough for the rows' own state, but not for the columns too.
@@ -57,7 +57,7 @@ def test_an_interrupted_fit_leaves_no_files(data, tmp_path, mapped, monkeypatch)
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(fitting, "grow", interrupt)
+    monkeypatch.setattr(grower, "grow", interrupt)
     with pytest.raises(KeyboardInterrupt):
         CARTRegressor(memory_limit=TIGHT, work_dir=tmp_path).fit(*data)
     assert mapped
@@ -65,7 +65,7 @@ def test_an_interrupted_fit_leaves_no_files(data, tmp_path, mapped, monkeypatch)
 
 
 def test_too_little_memory_is_refused_with_the_amount(data):
-    with pytest.raises(MemoryError, match=r"needs 0\.06 MB"):
+    with pytest.raises(MemoryError, match=r"needs 0\.07 MB"):
         CARTRegressor(memory_limit=1000).fit(*data)
 
 
@@ -115,11 +115,15 @@ def test_a_scan_of_parquet_files(data, rng, tmp_path, library):
     assert_array_equal(model.predict(scan), model.predict(frame))
 
 
-def test_a_tree_too_large_for_memory_is_refused_before_it_grows(rng, monkeypatch):
-    X = rng.normal(size=(500_000, 1))
-    monkeypatch.setattr("fastcart.engine.workspace.free_memory", lambda: 100e6)
-    with pytest.raises(MemoryError, match=r"about 191\.00 MB.*max_depth"):
-        CARTRegressor().fit(X, X[:, 0])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(("kind", "rows"), [(CARTRegressor, 120_000), (CARTClassifier, 10_000)])
+def test_a_tree_is_refused_once_it_outgrows_memory(rng, monkeypatch, kind, rows):
+    """Noisy classes force far more leaves than their number suggests."""
+    X, y = rng.random((rows, 1)), rng.integers(rows if kind is CARTRegressor else 300, size=rows)
+    monkeypatch.setattr("fastcart.growth.assembly.free_memory", lambda: 30e6)
+    with pytest.raises(MemoryError, match=r"at least [\d,]+ leaves.*30\.00 MB is free.*max_depth"):
+        kind(pruning=None).fit(X, y)
+    assert kind(pruning=None, max_depth=3).fit(X, y).get_depth() == 3
 
 
 def test_a_class_for_every_row_is_refused_before_it_grows():

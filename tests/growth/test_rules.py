@@ -2,6 +2,7 @@
 
 import _thread
 import copy
+import itertools
 import pickle
 import signal
 import threading
@@ -23,6 +24,8 @@ from problems import (
     weights,
 )
 from reference import node_rows
+
+from fastcart.engine.local import LocalEngine
 
 each_criterion = pytest.mark.parametrize("criterion", CRITERIA)
 
@@ -196,26 +199,29 @@ def test_inputs_are_not_modified(problem, criterion):
     np.testing.assert_equal(arrays, before)
 
 
-class FailingFolds:
-    """A splitter that fails once the fit is under way."""
+def fail_at(monkeypatch, step):
+    """Make the engine fail when it applies splits for the given time."""
+    apply, calls = LocalEngine.apply, itertools.count()
 
-    def get_n_splits(self, X=None, y=None, groups=None):
-        return 2
+    def failing(self, nodes, splits):
+        if next(calls) == step:
+            raise KeyboardInterrupt
+        return apply(self, nodes, splits)
 
-    def split(self, X, y=None, groups=None):
-        yield np.arange(10), np.arange(10, 20)
-        raise KeyboardInterrupt
+    monkeypatch.setattr(LocalEngine, "apply", failing)
 
 
 @each_criterion
-def test_a_failed_fit_leaves_the_model_as_it_was(problem, criterion):
+@pytest.mark.parametrize("step", [1, 12])
+def test_a_failed_fit_leaves_the_model_as_it_was(problem, criterion, monkeypatch, step):
     X, y, _ = problem
     model = estimator(criterion, pruning="cv").fit(X, y)
     before = output(model, X)
     with pytest.raises(ValueError, match="weight"):
         model.fit(X[:, :2], y + 1, -np.ones(len(X)))
+    fail_at(monkeypatch, step)
     with pytest.raises(KeyboardInterrupt):
-        model.set_params(cv=FailingFolds()).fit(X[:, :2], y + 1)
+        model.fit(X[:, :2], y + 1)
     assert model.n_features_in_ == 3
     assert_array_equal(output(model, X), before)
 

@@ -1,3 +1,0 @@
-from .criterion import Criterion
-
-class Means(Criterion): ...

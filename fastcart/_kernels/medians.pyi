@@ -1,3 +1,0 @@
-from .criterion import Criterion
-
-class Medians(Criterion): ...

@@ -1,0 +1,11 @@
+from ..._types import Array, Floats, Records
+from ..columns.partition import Partitioner
+from ..criteria.scanner import Scanner
+
+class Divider:
+    def __init__(
+        self, scanner: Scanner, partitioner: Partitioner, *by_position: Array | None
+    ) -> None: ...
+    def divide(
+        self, nodes: Records, first_index: int, children: Records, values: Floats
+    ) -> None: ...

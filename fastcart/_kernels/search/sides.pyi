@@ -1,0 +1,6 @@
+from ..._types import Array, Floats, Ints, Records
+from ..columns.partition import Partitioner
+
+class Sides:
+    def __init__(self, partitioner: Partitioner, weights: Floats | None, side: Array) -> None: ...
+    def mark(self, nodes: Records, splits: Records, codes: Ints, goes_left: Array) -> None: ...

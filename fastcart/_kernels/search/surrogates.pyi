@@ -1,0 +1,9 @@
+from ..._types import Array, Ints, Records
+from ...engine.interface import SearchRules
+from .sides import Sides
+
+class Surrogates:
+    def __init__(self, sides: Sides, rules: SearchRules) -> None: ...
+    def find(
+        self, nodes: Records, splits: Records, codes: Ints, goes_left: Array, surrogates: Records
+    ) -> tuple[Ints, Array] | None: ...

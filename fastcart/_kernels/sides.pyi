@@ -1,6 +1,0 @@
-from .._types import Array, Records
-from .search import Searcher
-
-class Marker:
-    def __init__(self, searcher: Searcher, side: Array) -> None: ...
-    def mark(self, nodes: Records, questions: Records, offset: int) -> Records | None: ...

@@ -1,3 +1,0 @@
-from .._types import Floats
-
-def midpoints(below: Floats, above: Floats, thresholds: Floats) -> None: ...

@@ -1,0 +1,119 @@
+"""The criteria of classification trees."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from .._kernels.criteria.classes import ManyClassScanner, TwoClassScanner
+from .._kernels.criteria.scanner import Scanner
+from .._kernels.records import Formula
+from .._types import Array, Floats, Ints
+from ..data.table import Table
+from ..tree.leaves import ConstantLeaves
+from ..tree.nodes import Tree
+from .base import Criterion, Footprint, Grown, RowLosses, Target, mean_of_outputs
+from .costs import altered_priors, cheapest_class, expected_costs
+
+
+@dataclass(frozen=True, eq=False)
+class ClassCriterion(Criterion):
+    """A criterion for classes. In a held-out target, -1 is a label that `fit` never saw."""
+
+    formula: ClassVar[Formula]
+    degree = 0
+
+    #: The most classes of any output.
+    n_classes: int
+    #: If given, the target's weights must include their `altered_priors`.
+    costs: Floats | None
+    #: Whether pruning follows the cost of wrong predictions, and not impurity and the Brier score.
+    by_error: bool
+
+    @abstractmethod
+    def terms(self, counts: Floats) -> Floats:
+        """Return what each positive count of a class adds to the purity of a side."""
+
+    def scanners(self, target: Target, rows: Ints) -> Callable[[], Scanner]:
+        n, n_outputs = target.y.shape
+        if self._is_binary(target):
+            cache = np.empty(n * self.footprint(target).cache_bytes, np.uint8)
+            return partial(TwoClassScanner, *target, cache, self.formula)
+        # The kernel caches either each row's integer weight, or the term of every count.
+        integers, scale = np.zeros(n + 1, np.int64), 1.0
+        if target.weights is None:
+            terms = self.terms(np.arange(1.0, n + 1))
+            scale = 2.0 ** (61 - math.frexp(terms[-1] * n_outputs)[1])
+            np.multiply(terms, scale, out=integers[1:], casting="unsafe")
+        slots = np.empty_like(target.y)
+        return partial(
+            ManyClassScanner, *target, slots, integers, scale, self.n_classes, self.formula
+        )
+
+    def footprint(self, target: Target) -> Footprint:
+        if self._is_binary(target):
+            return Footprint(1, 1 if target.weights is None else 16)
+        return Footprint(3 * target.y.shape[1], 8 + 4 * target.y.shape[1])
+
+    def loss(self, tree: Tree) -> RowLosses:
+        if self.by_error:
+            return partial(self._cost_of_errors, cheapest_class(tree.value, self.costs))
+        return partial(_brier_score, tree.value, np.einsum("nok,nok->no", tree.value, tree.value))
+
+    def finish(self, tree: Tree, target: Target, rows: Callable[[], Ints]) -> Grown:
+        """Undo the altered priors, so that the tree shows the classes' real probabilities."""
+        risk = None
+        if self.costs is not None:
+            risk, priors = tree.risk, altered_priors(self.costs)
+            observed, value = tree.observed / priors, tree.value / priors
+            fraction = observed.sum(axis=2, keepdims=True)
+            tree = replace(
+                tree,
+                observed=observed / fraction,
+                weighted_n_node_samples=tree.weighted_n_node_samples * fraction[:, 0, 0],
+                leaves=ConstantLeaves(value / value.sum(axis=2, keepdims=True)),
+            )
+        if self.by_error:
+            errors = expected_costs(tree.value, self.costs).min(axis=2).mean(axis=1)
+            risk = replace(tree, impurity=errors).risk
+        return Grown(tree, risk)
+
+    def _is_binary(self, target: Target) -> bool:
+        return self.n_classes == 2 and target.y.shape[1] == 1
+
+    def _cost_of_errors(
+        self, predicted: Ints, table: Table | None, rows: Ints, nodes: Ints, y: Array
+    ) -> Floats:
+        predicted = predicted.take(nodes, 0)
+        return mean_of_outputs(predicted != y if self.costs is None else self.costs[y, predicted])
+
+
+class Gini(ClassCriterion):
+    """The chance that two rows of a node differ in class."""
+
+    name = "gini"
+    formula = Formula.QUADRATIC
+
+    def terms(self, counts: Floats) -> Floats:
+        return counts * counts
+
+
+class Entropy(ClassCriterion):
+    """Shannon's entropy, in bits."""
+
+    name = "entropy"
+    formula = Formula.ENTROPY
+
+    def terms(self, counts: Floats) -> Floats:
+        return counts * np.log(counts)
+
+
+def _brier_score(
+    probabilities: Floats, squares: Floats, table: Table | None, rows: Ints, nodes: Ints, y: Array
+) -> Floats:
+    of_true_class = probabilities[nodes[:, None], np.arange(y.shape[1]), y] * (y >= 0)
+    return mean_of_outputs(1 + squares.take(nodes, axis=0) - 2 * of_true_class)

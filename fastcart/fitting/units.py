@@ -1,0 +1,74 @@
+"""Growth works on numbers of moderate size. This is the way there, and back to the user's."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._types import Floats
+from ..pruning.path import PruningSequence
+from ..tree.nodes import Tree
+
+
+@dataclass(frozen=True)
+class Units:
+    """What the target and the weights were divided by."""
+
+    target: float
+    weight: float
+    #: The power of the target's unit in which risks are measured. It may be beyond float64.
+    degree: int
+
+    def risk_from_user(self, risk: float) -> float:
+        """Return an alpha or a gain in the units of growth."""
+        for _ in range(self.degree):
+            risk /= self.target
+        return risk
+
+    def tree(self, tree: Tree) -> Tree:
+        """Return a tree in the user's units."""
+        if self.target == self.weight == 1:
+            return tree
+        return replace(
+            tree,
+            observed=tree.observed * self.target,
+            impurity=self._risk_for_user(tree.impurity),
+            weighted_n_node_samples=tree.weighted_n_node_samples * self.weight,
+            leaves=tree.leaves.scaled(self.target),
+        )
+
+    def sequence(self, sequence: PruningSequence) -> PruningSequence:
+        """Return a sequence in the user's units."""
+        path = sequence.path.copy()
+        for name in ("alpha", "risk", "validation_loss", "standard_error"):
+            path[name] = self._risk_for_user(path[name])
+        return replace(sequence, tree=self.tree(sequence.tree), path=path)
+
+    def _risk_for_user(self, risk: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            for _ in range(self.degree):
+                risk = risk * self.target
+        return risk
+
+
+def moderate_scale(largest: float) -> float:
+    """Return a power of two to divide by, so that fourth powers neither overflow nor vanish."""
+    return 1.0 if not largest or 1e-30 < largest < 1e30 else 2.0 ** (math.frexp(largest)[1] - 1)
+
+
+def divided(values: Floats, scale: float) -> Floats:
+    """Return the values over a scale, without a copy if it is 1."""
+    return values if scale == 1 else values / scale
+
+
+def moderate_weights(weights: Floats | None) -> tuple[Floats | None, float]:
+    """Return weights of moderate size, or None if they are equal, and what they were divided by."""
+    if weights is None:
+        return None, 1.0
+    largest = float(weights.max())
+    if largest * len(weights) == np.inf:
+        raise ValueError("The weights add up to more than float64 can hold. Scale them down.")
+    if weights.min() == largest:
+        return None, largest
+    scale = moderate_scale(largest)
+    return divided(weights, scale), scale

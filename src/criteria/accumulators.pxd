@@ -1,0 +1,225 @@
+# Running sums of the rows to the left of a cut, and the gain that follows from them.
+#
+# Gini impurity is squared error on class indicators, and entropy is Poisson deviance on them.
+# So two formulas, the quadratic and the logarithmic, serve four criteria. The accumulators differ
+# only in how a row is stored. One starts from two vectors, `left` and `total`, each a weight
+# followed by a sum per slot (an output, or a class). An amount is a weight times a scaled target.
+
+from libc.math cimport log, log1p
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from ..records cimport ENTROPY, POISSON, QUADRATIC, Formula
+
+
+cdef struct Pair:
+    int64_t weight
+    int64_t amount
+
+cdef struct Running:
+    int64_t weight
+    int64_t amount
+    int64_t total_weight
+    int64_t total_amount
+    Formula formula
+
+cdef struct Flags:  # two classes without weights: 1 for the rarer
+    const uint8_t* rows
+    Running sums
+
+cdef struct Amounts:  # one number without weights
+    const int64_t* rows
+    Running sums
+
+cdef struct Pairs:  # either of those with weights
+    const Pair* rows
+    Running sums
+
+cdef struct Outputs:  # a weight and several numbers
+    const int64_t* rows
+    Running sums
+    Py_ssize_t n_outputs
+    int64_t* left
+    const int64_t* total
+
+cdef struct Slot:
+    int64_t left
+    int64_t total
+    int64_t left_term  # the two terms are kept only where there is no table of them
+    int64_t right_term
+
+# A class per output. The gain needs only the sum over classes of a term, count**2 or
+# count * log(count), on each side. Integer terms keep these sums current without drift.
+cdef struct Counts:
+    const int32_t* rows
+    const int64_t* weights
+    Running sums
+    Py_ssize_t n_outputs
+    Slot* slots
+    const int64_t* terms  # the term of every count, if there are no weights
+    double scale  # of the terms
+    int64_t left_terms
+    int64_t right_terms
+    double unsplit
+
+ctypedef fused Scalar:
+    Flags
+    Amounts
+    Pairs
+
+ctypedef fused Accumulator:
+    Flags
+    Amounts
+    Pairs
+    Outputs
+    Counts
+
+
+cdef inline int64_t term(const Counts* acc, int64_t count) noexcept nogil:
+    cdef double x = count
+    if acc.terms:
+        return acc.terms[count]
+    if acc.sums.formula == QUADRATIC:
+        return <int64_t>(x * x * acc.scale)
+    return <int64_t>(x * log(x / acc.sums.total_weight) * acc.scale) if count else 0
+
+
+cdef inline void count_slot(Counts* acc, Slot* slot, int64_t left) noexcept nogil:
+    cdef int64_t left_term = term(acc, left), right_term = term(acc, slot.total - left)
+    acc.left_terms += left_term - slot.left_term
+    acc.right_terms += right_term - slot.right_term
+    slot.left, slot.left_term, slot.right_term = left, left_term, right_term
+
+
+cdef inline void count_one(Counts* acc, Slot* slot) noexcept nogil:
+    cdef int64_t left = slot.left, right = slot.total - left
+    slot.left = left + 1
+    acc.left_terms += acc.terms[left + 1] - acc.terms[left]
+    acc.right_terms += acc.terms[right - 1] - acc.terms[right]
+
+
+cdef inline void add(Accumulator* acc, Py_ssize_t position) noexcept nogil:
+    """Move a row from the right to the left."""
+    cdef Py_ssize_t k
+    cdef int64_t weight = 1
+    cdef Slot* slot
+    if Accumulator is Flags or Accumulator is Amounts:
+        acc.sums.amount += acc.rows[position]
+    elif Accumulator is Pairs:
+        weight = acc.rows[position].weight
+        acc.sums.amount += acc.rows[position].amount
+    elif Accumulator is Outputs:
+        position *= acc.n_outputs + 1
+        weight = acc.rows[position]
+        for k in range(1, acc.n_outputs + 1):
+            acc.left[k] += acc.rows[position + k]
+    elif acc.weights:
+        weight = acc.weights[position]
+        for k in range(acc.n_outputs):
+            slot = acc.slots + acc.rows[position * acc.n_outputs + k]
+            count_slot(acc, slot, slot.left + weight)
+    elif acc.n_outputs == 1:
+        count_one(acc, acc.slots + acc.rows[position])
+    else:
+        for k in range(acc.n_outputs):
+            count_one(acc, acc.slots + acc.rows[position * acc.n_outputs + k])
+    acc.sums.weight += weight
+
+
+cdef inline double contrast(const Running* sums, int64_t amount, int64_t total) noexcept nogil:
+    """The difference of the two sides' means, times both their weights."""
+    return (
+        <double>amount * <double>(sums.total_weight - sums.weight)
+        - <double>(total - amount) * <double>sums.weight
+    )
+
+
+cdef inline double log_term(int64_t amount, double excess, double expected) noexcept nogil:
+    """amount * log(amount / expected), kept precise near the expected and far below it."""
+    if amount <= 0:
+        return 0
+    if 2 * excess < -expected:
+        return amount * log(amount / expected)
+    return amount * log1p(excess / expected)
+
+
+cdef inline double slot_gain(const Running* sums, int64_t amount, int64_t total) noexcept nogil:
+    cdef double left = sums.weight, right = sums.total_weight - sums.weight
+    cdef double mean, gap = contrast(sums, amount, total)
+    if sums.formula == QUADRATIC:
+        return gap * gap / (left * right * sums.total_weight)
+    if sums.formula == POISSON and total > 0 and (amount == 0 or amount == total):
+        return -1e300  # a mean of zero would have infinite loss on any other count
+    gap /= sums.total_weight
+    mean = <double>total / sums.total_weight
+    return log_term(amount, gap, left * mean) + log_term(total - amount, -gap, right * mean)
+
+
+cdef inline double gain(const Accumulator* acc) noexcept nogil:
+    """The gain of cutting here, with rows on both sides."""
+    cdef const Running* sums = &acc.sums
+    cdef int64_t left = sums.weight, right = sums.total_weight - sums.weight
+    cdef double found = 0
+    cdef Py_ssize_t k
+    if Accumulator is Outputs:
+        for k in range(1, acc.n_outputs + 1):
+            found += slot_gain(sums, acc.left[k], acc.total[k])
+    elif Accumulator is Counts:
+        if sums.formula == QUADRATIC:
+            found = <double>acc.left_terms / left + <double>acc.right_terms / right
+        else:
+            found = (
+                acc.left_terms + acc.right_terms
+                - acc.n_outputs * (term(acc, left) + term(acc, right))
+            )
+        found = (found - acc.unsplit) / acc.scale
+    else:
+        found = slot_gain(sums, sums.amount, sums.total_amount)
+        if sums.formula == ENTROPY:
+            found += slot_gain(sums, left - sums.amount, sums.total_weight - sums.total_amount)
+    return found
+
+
+cdef inline double restated(const Accumulator* acc, double to_beat) noexcept nogil:
+    """Restate a gain in the form that `may_beat` compares, which needs no division.
+
+    A logarithmic gain is at most the chi-squared statistic, which is the quadratic gain over
+    the variance. So the quadratic form can rule out cuts for all three formulas.
+    """
+    cdef double weight = acc.sums.total_weight, amount = acc.sums.total_amount
+    if Accumulator is Outputs:
+        return to_beat * weight if acc.sums.formula == QUADRATIC else to_beat
+    elif Accumulator is Counts:
+        return to_beat * acc.scale + acc.unsplit if acc.sums.formula == QUADRATIC else to_beat
+    else:
+        if acc.sums.formula == QUADRATIC or to_beat < 0:
+            return to_beat * weight
+        if acc.sums.formula == POISSON:
+            return to_beat * amount
+        if acc.sums.formula == ENTROPY:
+            return to_beat * amount * (acc.sums.total_weight - acc.sums.total_amount) / weight
+        return 0  # a formula without a bound rules nothing out
+
+
+cdef inline bint may_beat(const Accumulator* acc, double needed, double left) noexcept nogil:
+    """A quick test that every cut passes whose gain is above the restated one.
+
+    `left` counts the rows to the left, which spares unweighted accumulators a conversion.
+    """
+    cdef double gap, right, squares = 0, whole = acc.sums.total_weight
+    cdef Py_ssize_t k
+    if Accumulator is Flags or Accumulator is Amounts:
+        gap = acc.sums.amount * whole - acc.sums.total_amount * left
+        return gap * gap >= needed * (left * (whole - left))
+    else:
+        left, right = acc.sums.weight, acc.sums.total_weight - acc.sums.weight
+        if Accumulator is Pairs:
+            squares = contrast(&acc.sums, acc.sums.amount, acc.sums.total_amount) ** 2
+        elif acc.sums.formula != QUADRATIC:
+            return gain(acc) > needed
+        elif Accumulator is Outputs:
+            for k in range(1, acc.n_outputs + 1):
+                gap = acc.left[k] * right - (acc.total[k] - acc.left[k]) * left
+                squares += gap * gap
+        else:
+            squares = acc.left_terms * right + acc.right_terms * left
+        return squares >= needed * left * right

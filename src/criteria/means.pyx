@@ -1,0 +1,132 @@
+"""Squared error and Poisson deviance: criteria whose nodes predict a mean."""
+
+from libc.math cimport ceil, log
+from libc.stdint cimport int64_t
+
+from ..records cimport QUADRATIC, Formula, Node
+from ..scratch cimport Scratch
+from .accumulators cimport Running, slot_gain
+from .scanner cimport scaled_weight, unit_for, weight_at, whole_weight
+from .sums cimport AMOUNTS, OUTPUTS, PAIRS, SumScanner
+
+cdef enum:
+    TINY = 10
+
+
+cdef double ideal_gain(const int64_t* amounts, Py_ssize_t n, int64_t total) noexcept nogil:
+    """The gain of a column in the order of the target itself, which no column can beat.
+
+    Most nodes of a full tree are tiny, and there one of the first few columns reaches it.
+    """
+    cdef Running sums = Running(0, 0, n, total, QUADRATIC)
+    cdef Py_ssize_t i, j
+    cdef double best = 0
+    for i in range(n):
+        sums.weight = sums.amount = 0
+        for j in range(n):
+            sums.weight += amounts[j] <= amounts[i]
+            sums.amount += amounts[j] & -<int64_t>(amounts[j] <= amounts[i])
+        # The largest amount leaves nothing on the right: its NaN gain is not taken.
+        best = max(best, slot_gain(&sums, sums.amount, total))
+    return best
+
+
+cdef class MeanScanner(SumScanner):
+    """`cells` caches an amount for each row and output, after its weight unless one sum will do.
+
+    An amount is weight * (y - centre) / node.unit. For squared error the centre is near the
+    node's mean, so that a large offset costs no precision. Deviances need it to be zero.
+    """
+
+    cdef const double[:, ::1] y
+    cdef int64_t[:, ::1] cells
+    cdef Scratch centres
+
+    def __init__(self, y, weights, cells, Formula formula):
+        super().__init__(weights, y.shape[1], formula)
+        self.y, self.cells, self.centres = y, cells, Scratch()
+        self.cache = &self.cells[0, 0]
+        self.storage = OUTPUTS if self.n_outputs > 1 else PAIRS if self.is_weighted else AMOUNTS
+        self.width = 1 + self.n_outputs
+
+    cdef int describe(self, Node* node, double* value) except -1 nogil:
+        cdef double* centres = <double*>self.centres.reserve(sizeof(double) * self.n_outputs)
+        cdef Py_ssize_t k, position
+        cdef double low, high, spread = 0, reach = 0
+        for k in range(self.n_outputs):
+            centres[k] = self.find_mean(node, k, value + k, &low, &high)
+            if self.formula != QUADRATIC:
+                centres[k] = 0
+            spread, reach = max(spread, high - low), max(reach, high - centres[k], centres[k] - low)
+        if spread < 1e-280:
+            return 0
+
+        if self.storage != AMOUNTS:
+            for position in range(node.start, node.start + node.size):
+                self.cells[position, 0] = (
+                    whole_weight(self.weights[position], node) if self.is_weighted else 1
+                )
+        node.unit = unit_for(self, node, reach)
+        for k in range(self.n_outputs):
+            if self.formula == QUADRATIC:
+                node.scaled_risk += self.cache_distances(node, k, centres[k])
+            else:
+                node.scaled_risk += self.cache_counts(node, k, value[k])
+        node.impurity = node.scaled_risk / scaled_weight(self, node) / self.n_outputs * node.unit
+        if self.formula == QUADRATIC:
+            node.impurity *= node.unit
+        node.noise = 1e-18 * node.scaled_risk
+        return 0
+
+    cdef int enter(self, const Node* node) except -1 nogil:
+        SumScanner.enter(self, node)
+        if node.size <= TINY and self.storage == AMOUNTS and self.formula == QUADRATIC:
+            self.attainable = ideal_gain(&self.cells[node.start, 0], node.size, self.whole[1])
+        return 0
+
+    cdef inline double find_mean(
+        self, const Node* node, Py_ssize_t output, double* mean, double* lowest, double* highest
+    ) noexcept nogil:
+        """Find an output's mean and range.
+
+        Return the mean rounded so coarsely that the order of the rows leaves no trace in it.
+        """
+        cdef Py_ssize_t position
+        cdef double y, first = self.y[node.start, output], low = first, high = first, total = 0
+        for position in range(node.start, node.start + node.size):
+            y = self.y[position, output]
+            total += (y - first) * weight_at(self, position)
+            low = low if low < y else y
+            high = high if high > y else y
+        total /= node.weight
+        mean[0], lowest[0], highest[0] = min(max(first + total, low), high), low, high
+        cdef double coarse = (high - low) * 1e6
+        return low + ((first - low + total + coarse) - coarse)
+
+    cdef inline double cache_distances(
+        self, const Node* node, Py_ssize_t output, double centre
+    ) noexcept nogil:
+        """Cache an output's amounts, and return its squared error in their units."""
+        cdef Py_ssize_t position, cell = output + (self.storage != AMOUNTS)
+        cdef double y, weight = 1, scale = 1 / node.unit, risk = 0, drift = 0
+        for position in range(node.start, node.start + node.size):
+            y = (self.y[position, output] - centre) * scale
+            if self.is_weighted:
+                weight = self.cells[position, 0]
+            self.cells[position, cell] = <int64_t>(weight * y)
+            drift += weight * y
+            risk += weight * y * y
+        # The centre is not quite the mean.
+        return max(risk - drift * drift / scaled_weight(self, node), 0.0)
+
+    cdef double cache_counts(self, const Node* node, Py_ssize_t output, double mean) noexcept nogil:
+        """Cache an output's amounts, and return half its Poisson deviance in their units."""
+        cdef Py_ssize_t position, cell = output + (self.storage != AMOUNTS)
+        cdef double y, weight = 1, scale = 1 / node.unit, risk = 0
+        for position in range(node.start, node.start + node.size):
+            y = self.y[position, output]
+            if self.is_weighted:
+                weight = self.cells[position, 0]
+            self.cells[position, cell] = <int64_t>ceil(weight * y * scale)
+            risk += weight * ((y * log(y / mean) if min(y, mean) > 0 else 0) - (y - mean))
+        return max(risk * scale, 1.0)

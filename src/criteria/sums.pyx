@@ -1,0 +1,388 @@
+"""The scan for every criterion that depends only on sums over the rows of each side."""
+
+from libc.math cimport fabs, sqrt
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy, memset
+
+from ..columns.entries cimport AHEAD, POSITION, TIED, UNCACHED, Categories, Entry, Order, all_tied
+from ..prefetch cimport prefetch
+from ..records cimport QUADRATIC, Formula, Node, margin, tie_tolerance
+from ..scratch cimport Scratch
+from .accumulators cimport (
+    Accumulator,
+    Amounts,
+    Counts,
+    Flags,
+    Outputs,
+    Pair,
+    Pairs,
+    Running,
+    Scalar,
+    Slot,
+    add,
+    contrast,
+    count_slot,
+    gain,
+    may_beat,
+    restated,
+    term,
+)
+from .principal_axis cimport project_on_main_axis
+from .scanner cimport Cut, Scanner, accept, has_category, is_heavy_enough, is_monotonic
+
+cdef enum:
+    GROUP = 8  # a block is a whole number of these
+    FEW_ROWS = 128  # bounds on blocks do not pay below this
+
+cdef struct Block:
+    int64_t weight  # the sums before the block
+    int64_t amount
+    double bound  # no cut in it beats a restated gain above this
+
+
+cdef inline void start_from_nothing(SumScanner self, const Order* order) noexcept nogil:
+    """Empty `left`, and make `total` the node less the rows that an order leaves out."""
+    cdef Py_ssize_t k
+    self.left[0] = self.left[1] = 0
+    self.total[0], self.total[1] = self.whole[0], self.whole[1]
+    for k in range(2, self.width):
+        self.left[k], self.total[k] = 0, self.whole[k]
+    if order.n_missing:
+        self.add_up(order.entries + order.n, order.n_missing, -1, self.total)
+
+
+cdef inline void start(SumScanner self, Accumulator* acc) noexcept nogil:
+    """Set up an accumulator from the vectors `left` and `total`."""
+    cdef Py_ssize_t k
+    cdef int64_t terms = 0
+    if Accumulator is Counts:
+        acc[0] = self.counts
+    acc.sums = Running(self.left[0], self.left[1], self.total[0], self.total[1], self.formula)
+    if Accumulator is Flags:
+        acc.rows = <const uint8_t*>self.cache
+    elif Accumulator is Pairs:
+        acc.rows = <const Pair*>self.cache
+    elif Accumulator is Amounts:
+        acc.rows = <const int64_t*>self.cache
+    elif Accumulator is Outputs:
+        acc.rows = <const int64_t*>self.cache
+        acc.n_outputs, acc.left, acc.total = self.n_outputs, self.left, self.total
+    else:
+        for k in range(1, self.width):
+            acc.slots[k] = Slot(0, self.total[k], 0, 0)
+            count_slot(acc, acc.slots + k, self.left[k])
+            terms += term(acc, self.total[k])
+        if self.formula == QUADRATIC:
+            acc.unsplit = <double>terms / self.total[0]
+        else:
+            acc.unsplit = terms - self.n_outputs * term(acc, self.total[0])
+
+
+cdef bint keeps_limits(SumScanner self, Running sums) noexcept nogil:
+    cdef int64_t right = sums.total_weight - sums.weight
+    cdef double unit = self.node.unit, mean = <double>self.whole[1] / self.whole[0]
+    cdef double left_mean = <double>sums.amount / sums.weight
+    cdef double right_mean = <double>(sums.total_amount - sums.amount) / right
+    if not is_heavy_enough(self, <double>min(sums.weight, right) / self.whole[0]):
+        return False
+    return not self.direction or is_monotonic(
+        self,
+        (left_mean - mean) * unit,
+        (right_mean - mean) * unit,
+        tie_tolerance(self.node) * fabs(unit) * (fabs(left_mean) + fabs(right_mean)),
+    )
+
+
+cdef inline double allowed_gain(SumScanner self, const Accumulator* acc) noexcept nogil:
+    """The gain of cutting here, or -1 if the cut is not allowed."""
+    cdef double found
+    if (self.min_weight > 0 or self.direction) and not keeps_limits(self, acc.sums):
+        return -1
+    found = gain(acc)
+    return found if found > 0 else 0 if found > -1e299 else -1
+
+
+cdef void offer(SumScanner self, Accumulator acc, Py_ssize_t at, Cut* best) noexcept nogil:
+    """Takes a copy of the accumulator, so that the caller's can stay in registers."""
+    cdef double found = allowed_gain(self, &acc)
+    if found > best.to_beat and found >= 0:
+        accept(self, best, found, at)
+
+
+cdef inline void try_each(
+    SumScanner self,
+    Accumulator* acc,
+    const Entry* entries,
+    Py_ssize_t at,
+    Py_ssize_t stop,
+    Cut* best,
+) noexcept nogil:
+    """Try the cut before each of entries[at:stop], and add it to the left."""
+    cdef Accumulator running = acc[0]
+    cdef double needed = restated(&running, best.to_beat), left = running.sums.weight
+    cdef Entry entry
+    while at < stop:
+        entry = entries[at]
+        if not entry & TIED and may_beat(&running, needed, left):
+            offer(self, running, at, best)
+            needed = restated(&running, best.to_beat)
+        add(&running, entry & POSITION)
+        at, left = at + 1, left + 1
+    acc[0] = running
+
+
+cdef inline double add_block(
+    Scalar* acc, const Entry* entries, Py_ssize_t size, bint look_ahead
+) noexcept nogil:
+    """Add a block of rows, and bound the cuts before each of them."""
+    cdef Running before = acc.sums
+    cdef int64_t amount, travel = 0
+    cdef bint is_one_value = True
+    cdef Py_ssize_t i
+    for _ in range(size // GROUP):
+        if Scalar is not Flags:
+            if look_ahead:
+                for i in range(GROUP):
+                    prefetch(acc.rows + (entries[AHEAD + i] & POSITION))
+        for i in range(GROUP):
+            amount = acc.sums.amount
+            add(acc, entries[i] & POSITION)
+            amount = acc.sums.amount - amount
+            if Scalar is not Flags:
+                travel += amount ^ (amount >> 63)  # the size of the amount, less at most one
+        is_one_value = is_one_value and all_tied(entries, GROUP)
+        entries += GROUP
+    if is_one_value:
+        return -1e300
+    travel += acc.sums.amount - before.amount if Scalar is Flags else size
+    # The contrast goes from one end's value to the other's in steps whose sizes add up to at
+    # most `reach`. The product of the sides' weights is least at one of the ends.
+    cdef double total = before.total_weight, low = before.weight, high = acc.sums.weight
+    cdef double reach = travel * total + fabs(<double>before.total_amount) * (high - low)
+    cdef double gap = 0.5000001 * (reach + fabs(
+        (<double>before.amount + acc.sums.amount) * total - before.total_amount * (low + high)
+    ))
+    return gap * gap / min(
+        low * (before.total_weight - before.weight),
+        high * (before.total_weight - acc.sums.weight),
+    )
+
+
+cdef Py_ssize_t try_blocks(
+    SumScanner self, Scalar* acc, const Entry* entries, Py_ssize_t at, Py_ssize_t stop, Cut* best
+) except -1 nogil:
+    """Do as `try_each`, but look inside only the blocks that could win. Return where they end."""
+    # A bound is loose by the block's size, and a contrast that matters grows as a square root.
+    cdef Py_ssize_t size = GROUP * min(<Py_ssize_t>sqrt(stop - at) // 16 + 1, 32)
+    cdef Py_ssize_t i, top = 0, n = (stop - at) // size
+    cdef Py_ssize_t n_ahead = n - 1 - AHEAD // size if stop - at > UNCACHED else 0
+    cdef Block* blocks = <Block*>self.blocks.reserve(sizeof(Block) * (n + 1))
+    cdef Scalar running = acc[0]
+    cdef double found, highest = restated(&running, best.to_beat)
+    for i in range(n):
+        blocks[i].weight, blocks[i].amount = running.sums.weight, running.sums.amount
+        blocks[i].bound = add_block(&running, entries + at + i * size, size, i < n_ahead)
+    acc[0] = running
+
+    # The best cut between blocks rules out the slope that leads up to it.
+    for i in range(n):
+        if blocks[i].bound >= highest and not entries[at + i * size] & TIED:
+            running.sums.weight, running.sums.amount = blocks[i].weight, blocks[i].amount
+            found = contrast(&running.sums, blocks[i].amount, running.sums.total_amount)
+            found *= found / blocks[i].weight / (running.sums.total_weight - blocks[i].weight)
+            if found > highest:
+                highest, top = found, i + 1
+    if top:
+        running.sums.weight, running.sums.amount = blocks[top - 1].weight, blocks[top - 1].amount
+        found = allowed_gain(self, &running)
+        best.to_beat = max(best.to_beat, found - 4 * margin(self.node, fabs(found)))
+
+    highest = restated(&running, best.to_beat)
+    for i in range(n):
+        if blocks[i].bound >= highest:
+            running.sums.weight, running.sums.amount = blocks[i].weight, blocks[i].amount
+            try_each(self, &running, entries, at + i * size, at + (i + 1) * size, best)
+            highest = restated(&running, best.to_beat)
+    return at + n * size
+
+
+cdef inline int sweep(
+    SumScanner self,
+    Accumulator* acc,
+    const Entry* entries,
+    Py_ssize_t at,
+    Py_ssize_t stop,
+    Cut* best,
+) except -1 nogil:
+    """Try the permitted cuts from at to stop, where cut c falls before entries[c]."""
+    start(self, acc)
+    while at < stop and at < best.first:
+        add(acc, entries[at] & POSITION)
+        at += 1
+    stop = min(stop, best.last + 1)
+    if Accumulator is Flags or Accumulator is Amounts or Accumulator is Pairs:
+        if stop - at >= FEW_ROWS:
+            at = try_blocks(self, acc, entries, at, stop, best)
+    try_each(self, acc, entries, at, stop, best)
+    return 0
+
+
+cdef int scan_with(
+    SumScanner self, Accumulator* acc, const Order* order, Cut* best
+) except -1 nogil:
+    cdef Py_ssize_t gap = order.gap if order.n_zero else 0
+    start_from_nothing(self, order)
+    if gap:
+        sweep(self, acc, order.entries, 0, gap, best)
+        if best.first <= gap <= best.last:
+            offer(self, acc[0], gap, best)
+    if order.n_zero:
+        # The zeros are never visited: the left side is all but the rows after them.
+        memcpy(self.left, self.total, sizeof(int64_t) * self.width)
+        self.add_up(order.entries + gap, order.n - gap, -1, self.left)
+    return sweep(
+        self, acc, order.entries - order.n_zero, gap + order.n_zero, order.n + order.n_zero, best
+    )
+
+
+cdef inline void move_category(SumScanner self, Py_ssize_t category, int64_t sign) noexcept nogil:
+    cdef Py_ssize_t k, width = self.width
+    for k in range(width):
+        self.left[k] += sign * self.by_category[category * width + k]
+
+
+cdef inline double gain_of_left(SumScanner self) noexcept nogil:
+    cdef Pairs scalar
+    cdef Outputs outputs
+    cdef Counts counts
+    if self.storage == COUNTS:
+        start(self, &counts)
+        return allowed_gain(self, &counts)
+    if self.storage == OUTPUTS:
+        start(self, &outputs)
+        return allowed_gain(self, &outputs)
+    start(self, &scalar)
+    return allowed_gain(self, &scalar)
+
+
+cdef class SumScanner(Scanner):
+    """A scanner whose `describe` caches each row as one of the accumulators reads it."""
+
+    def __init__(self, weights, n_outputs, Formula formula):
+        super().__init__(weights, n_outputs)
+        self.formula = formula
+        self.vectors, self.slots = Scratch(), Scratch()
+        self.blocks, self.tables = Scratch(), Scratch()
+
+    cdef int enter(self, const Node* node) except -1 nogil:
+        """Sum the node. A subclass that counts classes first sets `width` and `counts`."""
+        Scanner.enter(self, node)
+        self.whole = <int64_t*>self.vectors.reserve(3 * sizeof(int64_t) * self.width)
+        self.total = self.whole + self.width
+        self.left = self.total + self.width
+        if self.storage == COUNTS:
+            self.counts.slots = <Slot*>self.slots.reserve(sizeof(Slot) * self.width)
+        memset(self.whole, 0, sizeof(int64_t) * self.width)
+        self.add_up(NULL, node.size, 1, self.whole)
+        # Two classes count as one sum, since each gives the other.
+        self.has_one_sum = self.width <= (3 if self.storage == COUNTS else 2)
+        return 0
+
+    cdef int scan(self, const Order* order, Cut* best) except -1 nogil:
+        cdef Flags flags
+        cdef Amounts amounts
+        cdef Pairs pairs
+        cdef Outputs outputs
+        cdef Counts counts
+        if self.storage == AMOUNTS:
+            return scan_with(self, &amounts, order, best)
+        if self.storage == FLAGS:
+            return scan_with(self, &flags, order, best)
+        if self.storage == PAIRS:
+            return scan_with(self, &pairs, order, best)
+        if self.storage == OUTPUTS:
+            return scan_with(self, &outputs, order, best)
+        return scan_with(self, &counts, order, best)
+
+    cdef void add_up(
+        self, const Entry* entries, Py_ssize_t n, int sign, int64_t* sums
+    ) noexcept nogil:
+        """Add (or subtract) rows to a vector. Without `entries`, they are the node's."""
+        cdef Py_ssize_t i, k, position, start = self.node.start, outputs = self.n_outputs
+        cdef int64_t weight, total_weight = n, amount = 0
+        cdef const int64_t* cells = <const int64_t*>self.cache
+        if self.storage == FLAGS:
+            for i in range(n):
+                amount += (<const uint8_t*>cells)[entries[i] & POSITION if entries else start + i]
+        elif self.storage == AMOUNTS:
+            for i in range(n):
+                amount += cells[entries[i] & POSITION if entries else start + i]
+        else:
+            total_weight = 0
+            for i in range(n):
+                position = entries[i] & POSITION if entries else start + i
+                if self.storage == COUNTS:
+                    weight = self.counts.weights[position] if self.counts.weights else 1
+                    for k in range(outputs):
+                        sums[self.counts.rows[position * outputs + k]] += sign * weight
+                else:
+                    weight = cells[position * (outputs + 1)]
+                    for k in range(1, outputs + 1):
+                        sums[k] += sign * cells[position * (outputs + 1) + k]
+                total_weight += weight
+        sums[0] += sign * total_weight
+        sums[1] += sign * amount
+
+    cdef int sum_categories(self, const Categories* categories) except -1 nogil:
+        cdef Py_ssize_t category, size = sizeof(int64_t) * self.width * categories.n
+        self.by_category = <int64_t*>memset(self.tables.reserve(size), 0, size)
+        for category in range(categories.n):
+            self.add_up(
+                categories.order.entries + categories.starts[category],
+                categories.starts[category + 1] - categories.starts[category],
+                1,
+                self.by_category + category * self.width,
+            )
+        start_from_nothing(self, categories.order)
+        self.subset = 0
+        return 0
+
+    cdef double subset_gain(self, const Categories* categories, uint32_t subset) except? -2 nogil:
+        cdef Py_ssize_t category = 0
+        cdef uint32_t changed = subset ^ self.subset
+        while changed >> category:
+            if has_category(changed, category):
+                move_category(self, category, 1 if has_category(subset, category) else -1)
+            category += 1
+        self.subset = subset
+        return gain_of_left(self)
+
+    cdef int scan_categories(
+        self, const Categories* categories, const Entry* ranking, Cut* best
+    ) except -1 nogil:
+        """Move whole categories, whose sums `rank_categories` has found."""
+        cdef Py_ssize_t i, category, at = 0
+        cdef double found
+        for i in range(categories.n - 1):
+            category = ranking[i] & POSITION
+            move_category(self, category, 1)
+            at += categories.starts[category + 1] - categories.starts[category]
+            if best.first <= at <= best.last:
+                found = gain_of_left(self)
+                if found > best.to_beat and found >= 0:
+                    accept(self, best, found, at)
+        return 0
+
+    cdef double rank_categories(self, const Categories* categories, double* keys) except -1 nogil:
+        cdef Py_ssize_t category
+        cdef const int64_t* sums
+        cdef double* axis
+        self.sum_categories(categories)
+        if self.has_one_sum:
+            for category in range(categories.n):
+                sums = self.by_category + category * self.width
+                keys[category] = <double>sums[1] / sums[0]
+        else:
+            axis = <double*>self.blocks.reserve(2 * sizeof(double) * self.width)
+            project_on_main_axis(self.by_category, categories.n, self.total, self.width, axis, keys)
+        return sqrt(self.node.scaled_risk / self.whole[0])

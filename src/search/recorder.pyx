@@ -1,0 +1,112 @@
+"""Turn the cuts and subsets that scans find into thresholds and lists of categories."""
+
+import numpy as np
+
+cimport cython
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, NAN, fabs, isnan, rint
+from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcpy
+
+from ..columns.columns cimport Columns
+from ..columns.entries cimport MISSING, POSITION, Categories, Entry, Order
+from ..columns.values cimport prefetch_value, value_at
+from ..records cimport LEFT, UNKNOWN, Split
+from ..scratch cimport Scratch
+
+cdef enum:  # stand-ins for a row beside a threshold
+    ZERO_ROW = -1  # one of a sparse column's unlisted zeros
+    NO_ROW = -2
+
+
+cdef inline double midpoint(double low, double high) noexcept nogil:
+    """Return a threshold in [low, high), or +inf if `high` is NaN.
+
+    It is the short decimal, if there is one, that the middle misses only by rounding.
+    """
+    cdef double middle = low / 2 + high / 2, size = max(fabs(low), fabs(high)), scale = 1e12
+    while scale > 1 and size * scale > 1e11:
+        scale /= 10
+    cdef double rounded = rint(middle * scale) / scale
+    if fabs(rounded - middle) <= 2 * DBL_EPSILON * size:
+        middle = rounded
+    return middle if low <= middle < high else INFINITY if isnan(high) else low
+
+
+cdef inline Py_ssize_t row_at(Columns columns, const Order* order, Py_ssize_t at) noexcept nogil:
+    if at >= order.n + order.n_zero:
+        return NO_ROW
+    if order.gap <= at < order.gap + order.n_zero:
+        return ZERO_ROW
+    return columns.rows[order.entries[at if at < order.gap else at - order.n_zero] & POSITION]
+
+
+cdef inline double value_of(Columns columns, Py_ssize_t feature, double row) noexcept nogil:
+    if row < 0:
+        return 0 if row == ZERO_ROW else NAN
+    return value_at(columns.values, feature, <Py_ssize_t>row)
+
+
+@cython.final
+cdef class Recorder:
+    """Completes the splits of one kernel call, and keeps the categories that they list."""
+
+    def __init__(self, Columns columns):
+        self.columns, self.codes, self.goes_left = columns, Scratch(), Scratch()
+
+    cdef void note_cut(self, Split* split, const Order* order) noexcept nogil:
+        """Leave the rows beside the cut in `below` and `above`, for `place_thresholds`."""
+        split.threshold, split.n_categories = 0, 0
+        split.below = row_at(self.columns, order, split.cut - 1)
+        split.above = row_at(self.columns, order, split.cut)
+
+    cdef int note_subset(
+        self, Split* split, const Categories* categories, const uint8_t* sides
+    ) except -1 nogil:
+        """List the categories whose side is known. Missing values may be the last of them."""
+        cdef Py_ssize_t i, most = self.n_listed + categories.n
+        cdef int64_t* codes = <int64_t*>self.codes.reserve(sizeof(int64_t) * most)
+        cdef uint8_t* goes_left = <uint8_t*>self.goes_left.reserve(most)
+        cdef Entry entry
+        split.threshold = split.below = split.above = NAN
+        split.first_category, split.missing = self.n_listed, UNKNOWN
+        for i in range(categories.n):
+            entry = categories.order.entries[categories.starts[i]]
+            if entry & MISSING:
+                split.missing = sides[i]
+            elif sides[i] != UNKNOWN:
+                codes[self.n_listed] = <int64_t>value_at(
+                    self.columns.values, split.feature, self.columns.rows[entry & POSITION]
+                )
+                goes_left[self.n_listed] = sides[i] == LEFT
+                self.n_listed += 1
+        split.n_categories = self.n_listed - split.first_category
+        return 0
+
+    cdef void place_thresholds(self, Split* splits, Py_ssize_t n) noexcept nogil:
+        """Read the values beside the noted cuts. Done together, the cache misses overlap."""
+        cdef Py_ssize_t i
+        cdef Split* split
+        for i in range(n):
+            if i + 8 < n and splits[i + 8].score >= 0 and splits[i + 8].threshold == 0:
+                split = splits + i + 8
+                prefetch_value(self.columns.values, split.feature, <Py_ssize_t>split.below)
+                prefetch_value(self.columns.values, split.feature, <Py_ssize_t>split.above)
+            split = splits + i
+            if split.score >= 0 and split.threshold == 0:
+                split.below = value_of(self.columns, split.feature, split.below)
+                split.above = value_of(self.columns, split.feature, split.above)
+                split.threshold = midpoint(split.below, split.above)
+
+    cdef object take_categories(self):
+        """Return the listed codes and whether each goes left, or None, and start a new list."""
+        cdef Py_ssize_t n = self.n_listed
+        if not n:
+            return None
+        codes, goes_left = np.empty(n, np.int64), np.empty(n, np.uint8)
+        cdef int64_t[::1] code_view = codes
+        cdef uint8_t[::1] side_view = goes_left
+        memcpy(&code_view[0], self.codes.data, sizeof(int64_t) * n)
+        memcpy(&side_view[0], self.goes_left.data, n)
+        self.n_listed = 0
+        return codes, goes_left

@@ -201,6 +201,7 @@ class BaseTree(Estimator, Exports):
           surrogate.
         - ``value``: ``(nodes, outputs, classes)`` probabilities, or ``(nodes, outputs, 1)``
           predictions. For a model tree, the mean.
+        - ``observed``: the same for the node's training rows, before a constraint moves it.
         - ``impurity``, ``n_node_samples``, ``weighted_n_node_samples``: its impurity, rows and
           weight.
         - ``questions_at(node)``: its split and surrogates in full, with their category codes.

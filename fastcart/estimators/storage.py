@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from ..data import by_label
 from ..model.checks import refusing_malformed, require
 from ..model.codec import can_encode
 from ..model.container import (
@@ -17,6 +18,7 @@ from ..model.container import (
     read_state,
     write_state,
 )
+from ..model.fitted import Model
 from ..model.migration import upgraded
 from ..model.state import model_from_state, model_state
 from .protocol import Estimator, library_class, parameter_defaults
@@ -28,24 +30,31 @@ def save(estimator: Estimator, file: File) -> None:
     """Write a fitted estimator to a file. A subclass is saved as the class that it extends."""
     model = estimator._fitted()
     check_file(file)
-    kind = library_class(type(estimator))
     for labels in model.classes or ():
         if not can_encode(labels):
             raise TypeError(
                 f"Class labels such as {labels[0]!r} cannot be saved. Fit with labels that are "
                 "text, numbers, booleans, times or intervals, or use pickle."
             )
-    parameters = estimator._library_parameters()
-    # Folds describe the training rows, and a directory the machine that they were on.
-    parameters.pop("work_dir", None)
-    if not isinstance(parameters["cv"], int | np.integer):
-        del parameters["cv"]
     state = {
-        "estimator": kind.__name__,
-        "parameters": {name: value for name, value in parameters.items() if can_encode(value)},
+        "estimator": library_class(type(estimator)).__name__,
+        "parameters": _saved_parameters(estimator._library_parameters(), model),
         "model": model_state(model),
     }
     write_state(state, file)
+
+
+def _saved_parameters(given: dict[str, object], model: Model) -> dict[str, object]:
+    """Return the parameters that a file keeps, in forms that mean the same without pandas."""
+    # Folds describe the training rows, and a directory the machine that they were on.
+    left_out = {"work_dir"} if isinstance(given["cv"], int | np.integer) else {"work_dir", "cv"}
+    parameters = {name: value for name, value in given.items() if name not in left_out}
+    for name, value in parameters.items():
+        if name == "cost_matrix" and not isinstance(value, list | tuple | np.ndarray | None):
+            parameters[name] = model.costs
+        elif name in ("monotonic_cst", "class_weight") or getattr(value, "dtype", None) == "bool":
+            parameters[name] = by_label(value)
+    return {name: value for name, value in parameters.items() if can_encode(value)}
 
 
 def load(file: File, kinds: Iterable[type[E]]) -> E:

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .._types import Ints
 from ..data import Table, read_explained
 from ..model.fitted import Model
 from .conditions import Bound, Condition, branch
 from .listing import Listing, per_target
-from .outcomes import Outcomes, one_or_tuple, outcomes_of
+from .outcomes import Outcomes, PerOutput, one_or_tuple, outcomes_of
 from .values import exact_bound, label_text, name_text, native_value, short_bound, value_text
 from .wording import condition_text
 
@@ -47,10 +47,10 @@ class Step:
 
     node: int
     column: str
-    value: Any
+    value: object
     condition: str
-    estimate: Any
-    change: Any
+    estimate: PerOutput
+    change: PerOutput
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ class Explanation:
 
     row: int
     leaf: int
-    prediction: Any
-    baseline: Any
+    prediction: object
+    baseline: PerOutput
     steps: tuple[Step, ...]
     _text: str = field(repr=False)
 

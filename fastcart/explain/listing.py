@@ -1,14 +1,20 @@
 """What rules and explanations share: a sequence that prints and turns into a frame."""
 
+import datetime as dt
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, TypeVar, overload
+from decimal import Decimal
+from typing import Literal, TypeVar, overload
 
 import narwhals as nw
+import numpy as np
+
+from ..data.foreign import Foreign
 
 T = TypeVar("T")
 #: How many items a prompt or a notebook shows; `print` shows all.
 PREVIEW = 20
+_ARROW_TYPES = (str, bytes, int, float, Decimal, dt.date, dt.time, dt.timedelta, np.generic)
 
 
 class Listing(Sequence[T]):
@@ -43,7 +49,7 @@ class Listing(Sequence[T]):
         rest = len(self) - PREVIEW
         return self._text(self[:PREVIEW]) + f"\n… {rest:,} more; print() shows all." * (rest > 0)
 
-    def to_frame(self, backend: Literal["pandas", "polars", "pyarrow"] = "pandas") -> Any:
+    def to_frame(self, backend: Literal["pandas", "polars", "pyarrow"] = "pandas") -> Foreign:
         """Return the contents as a table.
 
         Parameters
@@ -65,7 +71,14 @@ class Listing(Sequence[T]):
         """
         records = list(self._records())
         columns = {key: [row[key] for row in records] for key in (records[0] if records else ())}
+        if backend != "pandas":
+            columns = {key: list(map(_for_arrow, values)) for key, values in columns.items()}
         return nw.from_dict(columns, backend=backend).to_native()
+
+
+def _for_arrow(value: object) -> object:
+    """Return a value as it is if Arrow has a type for it, and otherwise as text."""
+    return value if value is None or isinstance(value, _ARROW_TYPES) else str(value)
 
 
 def per_target(key: str, value: object, targets: tuple[str, ...]) -> dict[str, object]:

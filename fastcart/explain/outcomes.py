@@ -7,7 +7,7 @@ or a constraint make it something else, its words say so. Every view takes them 
 import math
 from decimal import Decimal
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from .equations import Term, formula, terms
 from .values import label_text, name_text, number_text, percent_text, rounded_text
 
 T = TypeVar("T")
+#: One number, or one for each of several outputs.
+PerOutput: TypeAlias = float | tuple[float, ...]
 #: Significant digits, counted from the first in which the nodes' predictions differ.
 DIGITS = 4
 
@@ -72,7 +74,7 @@ class Outcomes:
         """Return what a node predicts, for any row or for the one that has these estimates."""
         return one_or_tuple(estimates or self.estimates(node))
 
-    def probability(self, node: int) -> float | tuple[float, ...] | None:
+    def probability(self, node: int) -> PerOutput | None:
         """Return the probability of the predicted class; None for regression."""
         return None
 
@@ -184,7 +186,7 @@ class ClassOutcomes(Outcomes):
         chosen = zip(self.model.labels, self.model.class_index[node].tolist(), strict=True)
         return one_or_tuple([labels[index] for labels, index in chosen])
 
-    def probability(self, node: int) -> float | tuple[float, ...]:
+    def probability(self, node: int) -> PerOutput:
         return one_or_tuple(self.estimates(node))
 
     @cached_property

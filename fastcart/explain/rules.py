@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import InitVar, dataclass
-from typing import Any
 
 from .._types import Bools
 from ..model.fitted import Model
 from .conditions import Condition
 from .listing import Listing, per_target
-from .outcomes import Outcomes, one_or_tuple
+from .outcomes import Outcomes, PerOutput, one_or_tuple
 from .outline import Outline
 from .wording import condition_text
 
@@ -52,8 +51,8 @@ class Rule:
 
     leaf: int
     when: str
-    prediction: Any
-    probability: Any
+    prediction: object
+    probability: PerOutput | None
     support: int
     share: float
     path: InitVar[tuple[Condition, ...]]
@@ -64,7 +63,7 @@ class Rule:
         self._outcomes, self.conditions = outcomes, path
 
     @property
-    def observed(self) -> float | tuple[float, ...]:
+    def observed(self) -> PerOutput:
         return one_or_tuple(self._outcomes.observed(self.leaf))
 
     @property

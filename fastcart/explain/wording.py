@@ -45,7 +45,7 @@ def condition_text(condition: Condition, exact: bool, enclose: bool = False) -> 
     With `enclose`, it has the brackets that it needs to be joined to others by "and".
     """
     feature, said = condition.feature, predicate(condition, exact)
-    text = " ".join(filter(None, [name_text(feature.name), said.test, said.proviso]))
+    text = f"{name_text(feature.name)} {said.test} {said.proviso}".removesuffix(" ")
     if condition.low and said.operator == "<=":
         text = f"{_bound_text(feature, condition.low, exact)} < {text}"
     return f"({text})" if enclose and said.proviso == OR_MISSING else text
@@ -55,8 +55,8 @@ def predicate(condition: Condition, exact: bool) -> Predicate:
     """Return what a condition says of its column. Of two bounds, this is the upper one."""
     if test := _test(condition, exact):
         if condition.fallback:
-            return test._replace(proviso=f"({surrogate_text(condition, exact)})")
-        return test._replace(proviso=OR_MISSING) if condition.missing else test
+            return Predicate(test.operator, test.operand, f"({surrogate_text(condition, exact)})")
+        return Predicate(test.operator, test.operand, OR_MISSING) if condition.missing else test
     if condition.fallback:
         fallback = f"({_fallback_text(condition, exact)})"
         return Predicate("is", _unanswered_text(condition, exact), fallback)

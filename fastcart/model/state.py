@@ -4,8 +4,6 @@ The state holds the chosen tree and nothing of the larger one that it was cut fr
 leaves describe single training rows. docs/model-format.md defines it.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from .._types import Array
@@ -81,12 +79,9 @@ def model_from_state(state: State) -> Model:
         else ConstantLeaves(value)
     )
     tree = Tree(**groups["tree"], questions=Questions(**groups["questions"]), leaves=leaves)
-    features = (Feature(**feature) for feature in state["features"])
-    schema = Schema(
-        tuple(replace(f, categories=tuple(f.categories)) for f in features), state["named"]
-    )
+    features = (Feature(**f | {"categories": tuple(f["categories"])}) for f in state["features"])
     model = Model(
-        schema=schema,
+        schema=Schema(tuple(features), state["named"]),
         tree=tree,
         classes=None if state["classes"] is None else tuple(map(np.copy, state["classes"])),
         costs=groups["costs"]["matrix"] if "costs" in groups else None,

@@ -1,4 +1,7 @@
-"""Single passes over a forest in which every node comes after its parent; roots have -1."""
+"""Single passes over one or more trees, given as each node's parent.
+
+Every node comes after its parent, and the parent of a root is -1.
+"""
 
 import numpy as np
 

@@ -26,8 +26,6 @@ PUBLIC = {
 @pytest.mark.parametrize("name", PUBLIC)
 def test_every_parameter_is_described(name):
     parts = sections(PUBLIC[name].__doc__)
-    if name.startswith("Exports.") and "Parameters" not in parts:
-        pytest.skip("this view describes its parameters in prose")
     described = re.findall(r"\w+", " ".join(entries(parts.get("Parameters", ""))))
     assert sorted(described) == sorted(inspect.signature(PUBLIC[name]).parameters.keys() - {"self"})
 

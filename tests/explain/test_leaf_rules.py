@@ -91,6 +91,12 @@ def test_to_frame(backend):
     }
 
 
+@pytest.mark.parametrize("backend", ["polars", "pyarrow"])
+def test_intervals_are_text_in_frames_that_have_no_type_for_them(backend):
+    rules = grown({"x": [0, 1]}, pd.cut([1, 9], [0, 5, 10])).to_rules()
+    assert rules.to_frame(backend).to_pandas()["prediction"].tolist() == ["(0, 5]", "(5, 10]"]
+
+
 def test_rules_survive_pickling_and_go_straight_into_pandas():
     rules = pickle.loads(pickle.dumps(fitted("classes").model.to_rules()))
     assert pd.DataFrame(rules).equals(rules.to_frame())

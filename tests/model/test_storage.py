@@ -213,6 +213,20 @@ def test_only_pickles_keep_folds_and_directories(path):
         assert (repr(unpickled.cv), unpickled.work_dir) == (repr(cv), model.work_dir)
 
 
+def test_labelled_parameters_mean_the_same_after_loading(path):
+    frame, good = X[["x", "echo"]].assign(k=np.arange(240) % 3), np.where(y > 12, "good", "bad")
+    model = CARTClassifier(
+        cost_matrix=pd.DataFrame([[0, 1], [5, 0]], ["good", "bad"], ["good", "bad"]),
+        monotonic_cst=pd.Series({"k": 0, "echo": 0, "x": 1}),
+        categorical_features=pd.Series({"k": True, "echo": False, "x": False}),
+    ).fit(frame, good)
+    loaded = through_file(model, path)
+    assert loaded.cost_matrix.tolist() == [[0, 5], [1, 0]]
+    assert loaded.monotonic_cst == {"k": 0, "echo": 0, "x": 1}
+    assert loaded.fit(frame, good).is_categorical_.tolist() == [False, False, True]
+    assert loaded.to_text() == model.to_text()
+
+
 def test_an_unfitted_estimator_pickles_but_does_not_save(path):
     assert through_pickle(CARTRegressor(max_depth=3), path).max_depth == 3
     with pytest.raises(NotFittedError):

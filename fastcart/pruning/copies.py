@@ -79,7 +79,7 @@ def _chance_of_features(table: Table, patterns: Ints, rows: Ints, skipped: list[
     def log_frequency(counts: Ints, columns: Ints | int) -> Floats:
         return np.log(np.where(counts > 1, counts / len(sample), alone[columns])) * is_used[columns]
 
-    if hasattr(table, "csr"):
+    if table.csr is not None:
         return n * np.exp(_sum_over_cells(table.csr, sample, rows, log_frequency))
     logs, undecided = np.full(len(rows), np.log(n)), np.arange(len(rows))
     for index in range(len(alone)):

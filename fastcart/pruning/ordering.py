@@ -36,7 +36,7 @@ class Ordering(NamedTuple):
 def order_rows(table: Table, y: Array, usable: Bools, extras: list[Array]) -> Ordering:
     """Order two or more usable rows. `extras`, such as weights, break the last ties."""
     order = _Sorter(np.flatnonzero(usable).astype(np.int32))
-    if hasattr(table, "csr"):
+    if table.csr is not None:
         id_columns = _by_cells(order, table, table.csr)
     else:
         id_columns = _by_columns(order, table)

@@ -81,7 +81,12 @@ class Outcomes:
     @cached_property
     def is_adjusted(self) -> Bools:
         """By node and output, whether the prediction may differ from what was observed."""
-        return (self.tree.value != self.tree.observed).any(axis=2)
+        value, observed = self.tree.value, self.tree.observed
+        if value is observed:
+            return np.zeros(value.shape[:2], bool)
+        # Working out one probability from the others can change its last bits.
+        rounding = 0 if self.model.classes is None else 1e-12
+        return np.logical_not(np.isclose(value, observed, rtol=0, atol=rounding).all(axis=2))
 
     def estimate_text(self, estimate: float, output: int = 0) -> str:
         """Return an estimate as precisely as it takes to tell the nodes apart."""
@@ -151,7 +156,7 @@ class Outcomes:
             notes.append("Each node predicts the class of least expected cost.")
         if self.model.weighted:
             notes.append("Weighted figures follow the training weights; n counts rows.")
-        if np.isnan(self.tree.observed).any():
+        if np.isnan(self.tree.observed[:, 0, 0]).any():
             notes.append("This model was saved without its observed values; refit to see them.")
         elif self.is_adjusted.any():
             notes.append("Adjusted figures are predictions, moved from what the rows showed.")
@@ -188,11 +193,6 @@ class ClassOutcomes(Outcomes):
 
     def probability(self, node: int) -> PerOutput:
         return one_or_tuple(self.estimates(node))
-
-    @cached_property
-    def is_adjusted(self) -> Bools:
-        # Working out one probability from the others can change its last bits.
-        return np.logical_not((np.abs(self.tree.value - self.tree.observed) <= 1e-12).all(axis=2))
 
     def estimate_text(self, estimate: float, output: int = 0) -> str:
         return number_text(estimate) if self.exact else percent_text(estimate)

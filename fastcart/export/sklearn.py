@@ -31,15 +31,6 @@ class SplitEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     It passes on the numeric columns that the tree splits, and makes a column of 0 and 1 for each of
     its other splits. That is 1 where the row goes right.
 
-    Parameters
-    ----------
-    model : Model
-        The fitted model.
-    columns : dict
-        By name, the position of each column to pass on.
-    splits : dict
-        By name, the node of each split to turn into a column.
-
     Examples
     --------
     >>> import pandas as pd
@@ -51,7 +42,9 @@ class SplitEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     def __init__(self, model: Model, columns: dict[str, int], splits: dict[str, int]) -> None:
-        self.model, self.columns, self.splits = model, columns, splits
+        self.model = model
+        # By name, these hold the position of each column to pass on, and the node of each split.
+        self.columns, self.splits = columns, splits
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
@@ -183,9 +176,8 @@ def _nodes(tree: Tree) -> Records:
 def _estimator(model: Model, nodes: Records, n_features: int) -> BaseEstimator:
     tree, classes = model.tree, model.classes
     n_classes = np.array([len(c) for c in classes] if classes else [1] * tree.n_outputs, np.intp)
-    estimator = (DecisionTreeClassifier if classes else DecisionTreeRegressor)(
-        criterion=model.criterion
-    )
+    kind = DecisionTreeClassifier if classes else DecisionTreeRegressor
+    estimator = kind(criterion=model.criterion)
     estimator.n_features_in_ = estimator.max_features_ = n_features
     estimator.n_outputs_ = tree.n_outputs
     if classes:

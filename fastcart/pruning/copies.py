@@ -145,4 +145,6 @@ def _by_target(y: Array, sizes: Ints, is_mixed: Bools, n_patterns: int) -> tuple
     # A class that many patterns lack should be a single row in many others. If it seldom is,
     # beside a class that nearly all patterns have, it was oversampled.
     is_oversampled = is_noisy & (decile > 1) & (fraction < 0.8) & (fraction.max() >= 0.8)
-    return chance, np.where(is_oversampled, quartile, 1)[classes]
+    divisor = np.gcd.reduceat(ascending, first)
+    factor = np.where(divisor > 1, divisor, quartile)
+    return chance, np.where(is_oversampled, factor, 1)[classes]

@@ -34,6 +34,7 @@ lint: .venv/extra-lint
 	$(BIN)/ruff format --check
 	PATH="$(BIN):$$PATH" cython-lint src
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: .venv/built .venv/extra-bench
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -37,8 +37,8 @@ monotonic_cst : array-like, dict or None
     A classifier constrains the probability of its second class.
 pruning : {"auto", "cv", "holdout"} or None
     How the subtree is chosen if `fit` gets no validation set: by cross-validation, or on one
-    row in five. None keeps the tree as grown. "auto" is "holdout" from 10,000 rows if `cv` is
-    a number, and otherwise "cv".
+    row in five. None keeps the tree as grown. If `cv` is a number, "auto" is "holdout" from
+    10,000 rows, not counting copies, in at least 100 groups if there are any. Otherwise it is "cv".
 ccp_alpha : float or None
     Prune at this alpha, with no search.
 cv : int, splitter or iterable

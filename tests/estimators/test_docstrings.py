@@ -13,6 +13,7 @@ import pytest
 from fastcart import CARTClassifier, CARTRegressor, ModelTreeRegressor, load
 from fastcart.estimators.docstrings import entries, sections
 
+pytestmark = pytest.mark.ecosystem
 ROOT = Path(__file__).parents[2]
 KINDS = [CARTClassifier, CARTRegressor, ModelTreeRegressor]
 PUBLIC = {

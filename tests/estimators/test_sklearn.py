@@ -23,6 +23,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastcart import CARTClassifier, CARTRegressor, ModelTreeRegressor
 
+pytestmark = pytest.mark.ecosystem
+
 
 @pytest.fixture
 def data(rng):

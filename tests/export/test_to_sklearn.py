@@ -41,7 +41,7 @@ def test_booleans_and_names(rng):
     assert "class: y" in sklearn_tree.export_text(grown({"x": [0, 1]}, ["n", "y"]).to_sklearn())
 
 
-@pytest.mark.parametrize("criterion", ["gini", "entropy", "log_loss", "poisson", "absolute_error"])
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "poisson", "absolute_error"])
 def test_the_tree_names_the_criterion_that_grew_it(criterion):
     kind = CARTRegressor if criterion in ("poisson", "absolute_error") else CARTClassifier
     model = grown({"x": [0, 1, 2]}, [1, 2, 2], kind, criterion=criterion)

@@ -2,7 +2,8 @@
 
 A fit takes these steps, each in a module of its own:
 
-1. `folds.make_folds` divides the rows.
+1. `folds.make_folds` divides the rows. It sorts them by content (`ordering`) and finds which are
+   copies (`copies`), unless the user gives the folds (`splitters`).
 2. `path.weakest_links` turns a grown tree into its sequence of subtrees.
 3. `scoring.score_fold` scores the sequence of a fold's tree on the rows that it did not see.
 4. `selection.cross_validate` gives the final tree's sequence the losses of the folds, or

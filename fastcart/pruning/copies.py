@@ -49,13 +49,14 @@ def find_originals(table: Table, y: Array, ordering: Ordering) -> Bools:
     per_original: Ints = np.ones_like(repeated)
     # Without the id columns, a feature may be lacking that explains the target.
     if mixed and not id_columns:
-        evidence = _by_target(y[rows[starts], 0], sizes, is_mixed, n_patterns)
-        chance, per_original = chance * evidence[0][repeated], evidence[1][repeated]
+        of_target, factor = _by_target(y[rows[starts], 0], sizes, is_mixed, n_patterns)
+        chance, per_original = chance * of_target[repeated], factor[repeated]
         if mixed > NOISY / 2 and _looks_bootstrapped(np.add.reduceat(sizes, is_new.nonzero()[0])):
             per_original = np.maximum(per_original, 2)
     starts, sizes = starts[repeated], sizes[repeated]
     per_original = np.where(chance < UNLIKELY, sizes, np.minimum(per_original, sizes))
 
+    # Each repeated run becomes as many whole lots of rows as it holds; the last takes the rest.
     is_original, counts = new_content.copy(), sizes // per_original
     steps = ranges(np.zeros_like(counts), counts) * np.repeat(per_original, counts)
     is_original[np.repeat(starts, counts) + steps] = True

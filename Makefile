@@ -49,6 +49,7 @@ clean:
 
 .venv/built: pyproject.toml $(KERNELS) | .venv/created
 	@echo "Compiling the kernels, which takes about a minute."
+	find fastcart -name "*.so" -delete
 	$(PIP) --editable .
 	touch $@
 

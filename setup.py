@@ -21,6 +21,9 @@ SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHEC
 # Cython finds a module's .pxd files by package path, so it reads a copy laid out that way.
 root = Path("build", "checked" if CHECKED else "release")
 staged = Path(shutil.copytree("src", root / "fastcart" / "_kernels", dirs_exist_ok=True))
+for copy in staged.rglob("*.p[xy][dx]"):
+    if not Path("src", copy.relative_to(staged)).exists():
+        copy.unlink()  # Its source has moved since an earlier build, and it could hide a package.
 # Support code, such as that of typed memoryviews, is compiled once for all the modules.
 SHARED = "fastcart._kernels._shared"
 

@@ -45,6 +45,8 @@ class RowArguments:
         y: Foreign = self.values.get("y") if names else None
         own = series.named_columns(y._meta if is_dask(y) else y)
         namesakes = {name for name, _ in own}.intersection(names or ())
+        if self.dropped | namesakes == set(names or ()):  # With no other feature, it is meant.
+            namesakes.clear()
         #: The columns of ``X`` to set aside.
         self.columns = sorted(self.dropped | namesakes)
         self.n_rows = 0
@@ -124,7 +126,11 @@ def check_length(argument: str, values: Sequence[object], n_rows: int) -> None:
     if len(values) == n_rows:
         return
     hint = ""
-    if 0 < len(values) <= 20 and all(isinstance(value, str) for value in values):
+    if (
+        argument in _TARGETS
+        and 0 < len(values) <= 20
+        and all(isinstance(value, str) for value in values)
+    ):
         hint = f" If {listing(list(map(str, values)))} are names of columns, X lacks some of them."
     raise ValueError(
         f"X and {argument} have inconsistent numbers of samples: {n_rows} and {len(values)}.{hint}"

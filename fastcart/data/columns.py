@@ -113,8 +113,9 @@ def _text_array(rows: Foreign) -> Array:
     if objects.ndim == 1 and any(issubclass(found, list | tuple) for found in types):
         raise ValueError("The rows differ in length.")
     # NumPy gives every string the room of the longest.
-    is_short = types <= {str, np.str_} and max(map(len, objects.flat)) <= _SHORT_TEXT
-    return objects.astype(str) if is_short else objects
+    is_uniform = types <= {str, np.str_} or types <= {bytes, np.bytes_}
+    is_short = is_uniform and max(map(len, objects.flat)) <= _SHORT_TEXT
+    return np.array(rows) if is_short else objects
 
 
 def from_array(name: str, array: Array) -> Column:

@@ -1,14 +1,11 @@
 """Reading ``cost_matrix``."""
 
-from collections.abc import Callable, Mapping
-
 import numpy as np
 
 from .._types import Array, Floats, Ints
 from .columns import as_labels
 from .foreign import Foreign, has_default_labels, pandas_index
 from .messages import listing
-from .names import by_label
 from .series import named_columns
 from .targets import Labels
 
@@ -41,14 +38,7 @@ def read_costs(given: object, labels: Labels) -> Floats | None:
 
 
 def _in_class_order(given: Foreign, classes: Array) -> object:
-    """Return a table, or a dict of dicts by true class, as rows. Anything else stays as it is."""
-    if isinstance(given, Mapping):
-        rows = [by_label(row) for row in given.values()]
-        if not all(isinstance(row, Mapping) for row in rows):
-            raise ValueError("A dict for cost_matrix must hold {true: {predicted: cost}}.")
-        return [
-            _picked(row, classes) for row in _picked(dict(zip(given, rows, strict=True)), classes)
-        ]
+    """Return a table with labels as an array in the order of the classes; anything else as is."""
     columns = named_columns(given)
     if len(columns) < 2:
         return given
@@ -68,21 +58,15 @@ def _in_class_order(given: Foreign, classes: Array) -> object:
     return matrix[np.ix_(_places(sides, classes), _places(heads, classes))]
 
 
-def _picked(by_class: Foreign, classes: Array) -> list[Foreign]:
-    values = list(by_class.values())
-    return [values[place] for place in _places(list(by_class), classes)]
-
-
 def _places(labels: list[object], classes: Array) -> Ints:
     """Return where each class is among the labels of an axis, which may spell it as text."""
     known = as_labels(classes.tolist())
-    spell: Callable[[object], object] = (
-        str if any(isinstance(label, str) for label in (*labels, *known)) else lambda x: x
-    )
-    place_of = {spell(label): place for place, label in enumerate(as_labels(labels))}
-    if len(place_of) < len(labels) or not place_of.keys() >= set(map(spell, known)):
+    if any(isinstance(label, str) for label in labels):  # A header read from a file is text.
+        known = tuple(map(str, known))
+    place_of = {label: place for place, label in enumerate(as_labels(labels))}
+    if len(place_of) < len(labels) or not place_of.keys() >= set(known):
         raise ValueError(
             f"cost_matrix is labelled {listing(labels)}, but the classes are {listing(known)}. "
             "Label its rows and columns with each class once, or pass an array in that order."
         )
-    return np.array([place_of[spell(label)] for label in known])
+    return np.array([place_of[label] for label in known])

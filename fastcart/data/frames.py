@@ -55,13 +55,10 @@ def check_polars() -> None:
 
 
 def named_series(data: Foreign) -> list[tuple[str, Foreign]]:
-    """Return the columns of a frame or a series, with their names; nothing for other data."""
+    """Return the columns of a frame with their names, a series without one, or else nothing."""
     if is_frame(data):
         return [(str(x.name), x.to_native()) for x in as_frame(data).iter_columns()]
-    if nw.dependencies.is_into_series(data):
-        name = nw.from_native(data, series_only=True).name
-        return [("" if name is None else str(name), data)]
-    return []
+    return [("", data)] if nw.dependencies.is_into_series(data) else []
 
 
 def as_series(data: Foreign) -> Series:

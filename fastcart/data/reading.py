@@ -31,8 +31,8 @@ def open_input(X: object, n_columns: int = 0) -> Input:
 
     The readers of other libraries' data are imported on first use.
     """
-    if isinstance(X, list):
-        return open_batch(X or np.empty((0, n_columns)))
+    if isinstance(X, list) and (not X or isinstance(X[0], list)):
+        return ArrayBatch(X or np.empty((0, n_columns)))
     if is_dask(X):
         from .dask_input import DaskInput
 

@@ -48,7 +48,7 @@ def read_records(X: Foreign) -> NamedRows | None:
     # A Series with numbers for labels is more likely one column than one row.
     is_column = is_instance(X, "pandas", "Series") and X.index.inferred_type != "string"
     if not is_column and (row := _as_row(X)) is not None:
-        if row and all(isinstance(value, list | np.ndarray) for value in row.values()):
+        if row and all(np.ndim(value) for value in row.values()):
             raise TypeError("A dict for X is one row. Make a table of these columns first.")
         return NamedRows({name: [value] for name, value in row.items()}, 1)
     if not (isinstance(X, list | tuple) and X and _as_row(X[0]) is not None):
@@ -60,9 +60,7 @@ def read_records(X: Foreign) -> NamedRows | None:
     return NamedRows({name: [row.get(name) for row in rows] for name in names}, len(rows))
 
 
-def _as_row(row: Foreign) -> Mapping[object, object] | None:
-    if isinstance(row, list):
-        return None
+def _as_row(row: Foreign) -> Mapping[object, Foreign] | None:
     if isinstance(row, Mapping):
         return row
     if isinstance(row, tuple) and hasattr(row, "_fields"):

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._types import Array, Ints
 from .columns import Column, drop_unused, factorize, from_array
-from .foreign import Foreign
+from .foreign import Foreign, is_instance
 
 #: A NumPy vector, or a pandas, polars or Arrow series.
 Vector: TypeAlias = Foreign
@@ -25,10 +25,12 @@ class Columns(list[tuple[str, Vector]]):
         return np.column_stack(arrays) if arrays[1:] else arrays[0]
 
 
-def named_columns(data: object) -> Columns:
+def named_columns(data: Foreign) -> Columns:
     """Return the columns of a frame or a series, and none for other data."""
     if data is None or isinstance(data, np.ndarray | list | tuple | numbers.Number):
         return data if isinstance(data, Columns) else Columns()
+    if is_instance(data, "pandas", "Series") or is_instance(data, "polars", "Series"):
+        return Columns([("" if data.name is None else str(data.name), data)])
     from .frames import named_series
 
     return Columns(named_series(data))

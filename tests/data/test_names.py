@@ -39,7 +39,6 @@ LABELS = ["good", "bad"]
         pd.DataFrame([[0, 9], [1, 0]]),
         pd.DataFrame([[0, 1, 2], [9, 0, 2], [2, 2, 0]], [*LABELS, "rare"], [*LABELS, "rare"]),
         pl.DataFrame({"good": [0, 9], "bad": [1, 0]}),
-        {"good": {"bad": 1, "good": 0}, "bad": {"good": 9, "bad": 0}},
     ],
 )
 def test_a_cost_matrix_is_read_by_its_labels(loans, costs):
@@ -101,6 +100,7 @@ def test_a_target_taken_from_the_table_is_not_a_feature(loans, make):
     whole = X.collect() if make is pl.LazyFrame else X
     assert sample(X, whole["y"]).table.schema.names == ("a", "b")
     assert sample(X, whole[["y", "a"]]).table.schema.names == ("b",)
+    assert sample(whole[["a"]], whole["a"]).table.schema.names == ("a",)
     assert sample(X, whole["a"] > 0).table.schema.names == ("a", "b", "y")
 
 

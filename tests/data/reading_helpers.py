@@ -7,10 +7,16 @@ import pytest
 from fastcart.data import ColumnStore, read_matching, read_training
 from fastcart.data.reading import open_input
 
+
+def _nullable(values):
+    # pandas 2 cannot infer a type for lists of unequal length.
+    return pd.array(values, object if any(isinstance(x, list) for x in values) else None)
+
+
 LIBRARIES = {
     "pandas": pd.DataFrame,
     "pandas objects": lambda data: pd.DataFrame(data, dtype=object),
-    "pandas nullable": lambda data: pd.DataFrame({k: pd.array(v) for k, v in data.items()}),
+    "pandas nullable": lambda data: pd.DataFrame({k: _nullable(v) for k, v in data.items()}),
     "pandas on arrow": lambda data: pa.table(data).to_pandas(types_mapper=pd.ArrowDtype),
     "polars": pl.DataFrame,
     "polars lazy": pl.LazyFrame,

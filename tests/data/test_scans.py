@@ -71,7 +71,9 @@ QUERIES = {
     "group_by": lambda lazy: lazy.group_by("x").first(),
     "unique": lambda lazy: lazy.unique(),
     "join": lambda lazy: lazy.join(lazy.select("x"), on="x"),
-    "union": lambda lazy: pl.union([lazy.head(200), lazy.tail(200)]),
+    "union": lambda lazy: pytest.importorskip("polars", "1.35").union(
+        [lazy.head(200), lazy.tail(200)]
+    ),
     "sort": lambda lazy: lazy.sort("code"),
     "sort_by": lambda lazy: lazy.select(pl.all().sort_by("code")),
     "top_k_by": lambda lazy: lazy.select(pl.all().top_k_by("x", 400)),
@@ -87,7 +89,8 @@ def halves(frame):
 @pytest.mark.parametrize("name", [*QUERIES, "duckdb"])
 def test_any_query_keeps_its_rows_whole(halves, name):
     if name == "duckdb":
-        relation = pytest.importorskip("duckdb").sql("SELECT * FROM halves ORDER BY random()")
+        duckdb = pytest.importorskip("duckdb", "1.4")
+        relation = duckdb.sql("SELECT * FROM halves ORDER BY random()")
         query = relation.pl(lazy=True)
     else:
         query = QUERIES[name](halves.lazy())

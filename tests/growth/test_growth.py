@@ -213,6 +213,8 @@ def test_class_weights_multiply_the_sample_weights(rng, class_weight):
 @each_constant_criterion
 @pytest.mark.parametrize("outputs", [1, 2])
 def test_the_tree_is_scikit_learns_where_no_gains_tie(rng, criterion, outputs):
+    if criterion == "absolute_error":  # With weights, version 1.6 gives other trees than 1.9.
+        pytest.importorskip("sklearn", "1.9")
     X = features(rng, 3000, 5).astype(np.float32)
     y, w = target(rng, criterion, X, 3, outputs), weights(rng, "real", len(X))
     kind = DecisionTreeClassifier if criterion in CLASSIFICATION else DecisionTreeRegressor

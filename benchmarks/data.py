@@ -59,6 +59,34 @@ def regression(rows: int, columns: int = 20) -> Data:
     return Data(X, y, *next(_friedman(_test_rows(rows), columns, seed=1)), classify=False)
 
 
+def noise(rows: int, columns: int = 20) -> Data:
+    """No column says anything about the target, so no bin can be ruled out."""
+    rng, total = np.random.default_rng(0), rows + _test_rows(rows)
+    X, y = rng.random((total, columns), np.float32), rng.normal(size=total)
+    return Data(X[:rows], y[:rows], X[rows:], y[rows:], classify=False)
+
+
+def warehouse(rows: int, classify: bool) -> Data:
+    """Four each of flags, counts, prices in cents and skewed codes, with gaps and a weak signal.
+
+    The target is an amount, or else a class that 2% of the rows have.
+    """
+    rng, total = np.random.default_rng(0), rows + _test_rows(rows)
+    X = np.empty((total, 16), np.float32)
+    for j in range(4):
+        X[:, j] = rng.random(total) < (0.5, 0.2, 0.05, 0.01)[j]
+        X[:, 4 + j] = rng.poisson((0.5, 2, 8, 40)[j], total)
+        X[:, 8 + j] = np.round(rng.lognormal(2 + j, 1, total), 2)
+        X[:, 12 + j] = np.minimum(rng.zipf(1.5, total), (12, 100, 1000, 100_000)[j])
+    y = X[:, 0] * np.log1p(X[:, 8]) / 2 + X[:, 2] + np.sqrt(X[:, 5]) / 2 + (X[:, 13] % 3 == 0) / 2
+    y = y + np.log1p(X[:, 10]) * (X[:, 6] > 8) / 5 + rng.normal(scale=3, size=total)
+    for j in (6, 10, 14):
+        X[rng.random(total) < 0.1, j] = np.nan
+    if classify:
+        y = (y > np.quantile(y, 0.98)).astype(int)
+    return Data(X[:rows], y[:rows], X[rows:], y[rows:], classify)
+
+
 TASKS = {"classes": classes, "regression": regression}
 
 

@@ -15,8 +15,12 @@ cpdef enum Formula:  # how a gain follows from sums; see criteria/accumulators.p
 cdef struct Node:
     int32_t start  # its rows have the positions start .. start + size
     int32_t size
-    int32_t index  # among the nodes of its depth; siblings differ only in the last bit
     int32_t n_swaps  # how many of its rows traded places with rows of its sibling
+    int32_t is_stale  # on a left child: whether the pair has yet to get its part of the columns
+    # A binned column is sorted once the stage falls below the column's limit. The stage follows
+    # the node's size, and never rises from parent to child.
+    int32_t stage
+    int32_t parent_stage
     double weight
     double impurity
     # Each node scales its target so that sums of it fill 64-bit integers.

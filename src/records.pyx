@@ -8,7 +8,10 @@ def _record(**fields_by_type):
     return np.dtype(fields, align=True)
 
 
-NODE = _record(i4="start size index n_swaps", f8="weight impurity unit scaled_risk noise")
+NODE = _record(
+    i4="start size n_swaps is_stale stage parent_stage",
+    f8="weight impurity unit scaled_risk noise",
+)
 SPLIT = _record(
     f8="gain score threshold below above",
     i4="feature cut first_category n_categories",

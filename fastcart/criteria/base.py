@@ -37,6 +37,8 @@ class Footprint(NamedTuple):
     bytes_per_thread: int = 0
     #: Whether a scan of a sparse column takes no time for the rows that it does not list.
     skips_zeros: bool = True
+    #: How many sums a bin needs beside its weight; 0 if the kernel scans only sorted columns.
+    binned_slots: int = 0
 
 
 class Grown(NamedTuple):

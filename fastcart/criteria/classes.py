@@ -56,8 +56,10 @@ class ClassCriterion(Criterion):
 
     def footprint(self, target: Target) -> Footprint:
         if self._is_binary(target):
-            return Footprint(1, 1 if target.weights is None else 16)
-        return Footprint(3 * target.y.shape[1], 8 + 4 * target.y.shape[1])
+            return Footprint(1, 1 if target.weights is None else 16, binned_slots=1)
+        n_outputs = target.y.shape[1]
+        slots = self.n_classes if n_outputs == 1 else 0
+        return Footprint(3 * n_outputs, 8 + 4 * n_outputs, binned_slots=slots)
 
     def loss(self, tree: Tree) -> RowLosses:
         if self.by_error:

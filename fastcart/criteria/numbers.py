@@ -45,7 +45,7 @@ class MeanCriterion(NumberCriterion):
     def footprint(self, target: Target) -> Footprint:
         n_outputs = target.y.shape[1]
         has_weight = target.weights is not None or n_outputs > 1
-        return Footprint(n_outputs, 8 * (n_outputs + has_weight))
+        return Footprint(n_outputs, 8 * (n_outputs + has_weight), binned_slots=int(n_outputs == 1))
 
 
 class SquaredError(MeanCriterion):

@@ -13,7 +13,7 @@ import numpy as np
 
 from .._kernels.records import SPLIT
 from .._kernels.search.search import keep_best
-from .._types import Bools, Ints, Records
+from .._types import Bools, Ints
 from ..data.foreign import Foreign
 from ..data.partitions import POLL_SECONDS, PartitionedTable, live_workers, wait_for
 from ..data.table import Table
@@ -86,6 +86,7 @@ class ClusterDataset:
     def engine(self, rules: SearchRules, rows: Bools, threads: Threads) -> "ClusterDataset":
         del self._journal[2:]  # all but loading and preparing
         self._root: Nodes = self._change("start", rules, np.packbits(rows))[0]
+        self._nodes = self._root
         return self
 
     def root(self) -> Nodes:
@@ -97,16 +98,16 @@ class ClusterDataset:
     def best_splits(self, frontier: Frontier) -> Splits:
         by_shard = side_by_side(self._ask_all(_message("best_splits", frontier)))
         best = np.empty((len(frontier.nodes), 1), SPLIT)
-        keep_best(frontier.nodes, by_shard.records, best[:, 0])
+        keep_best(self._nodes.records, frontier.nodes, by_shard.records, best)
         return Splits(best, by_shard.categories)
 
     def best_split_per_column(self, frontier: Frontier) -> Splits:
         return side_by_side(self._ask_all(_message("best_split_per_column", frontier)))
 
-    def with_surrogates(self, nodes: Records, splits: Splits) -> Splits:
+    def with_surrogates(self, nodes: Ints, splits: Splits) -> Splits:
         raise ValueError("Surrogates need all columns in one place.")
 
-    def apply(self, nodes: Records, splits: Splits) -> Nodes:
+    def apply(self, nodes: Ints, splits: Splits) -> Nodes:
         """The owner of each split's column finds the rows' sides, and all shards are told."""
         sides = np.zeros(-(-int(self._root.records["size"][0]) // 8), np.uint8)
         features = splits.records["feature"][:, 0]
@@ -114,8 +115,9 @@ class ClusterDataset:
         owned = [(shard, own) for shard, own in owned if len(own)]
         calls = [(s, _message("find_sides", nodes[own], splits.take(own))) for s, own in owned]
         for (_, own), packed in zip(owned, self._ask(calls), strict=True):
-            sides[side_bytes(nodes[own])] |= packed
-        return self._change("divide", nodes, sides)[0]
+            sides[side_bytes(self._nodes.records[nodes[own]])] |= packed
+        self._nodes = self._change("divide", nodes, sides)[0]
+        return self._nodes
 
     def _ask_all(self, message: bytes) -> list[Foreign]:
         return self._ask([(shard, message) for shard in self._shards])

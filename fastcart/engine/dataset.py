@@ -1,4 +1,4 @@
-"""A table that this process keeps, with its sorted columns in memory or in mapped files."""
+"""A table that this process keeps, with its columns in memory or in mapped files."""
 
 from collections.abc import Callable, Iterator
 
@@ -10,6 +10,7 @@ from .._types import Bools, Ints
 from ..data.table import Table
 from ..runtime.threads import Threads, spans
 from ..tree.routing import Router
+from .binning import choose_bins, code_columns
 from .interface import Job, SearchRules
 from .local import LocalEngine
 from .sorting import select_rows, sort_dense, sort_sparse
@@ -31,8 +32,8 @@ class LocalDataset:
         n_cells = table.n_rows * len(job.features) if table.csc is None else table.csc.nnz
         in_place = table.csc is not None or table.matrix is not None
         copied = [] if in_place else [j for j in job.features.tolist() if not table.is_view(j)]
-        # A cell takes an entry in each set of sorted columns, and up to 8 bytes if it is converted.
-        column_bytes = 4 * n_cells * (1 + job.has_folds) + 8 * table.n_rows * len(copied)
+        # A cell takes a code and an entry in each set of columns, and up to 8 bytes if it is converted.
+        column_bytes = 5 * n_cells * (1 + job.has_folds) + 8 * table.n_rows * len(copied)
         self._workspace = plan_workspace(job, column_bytes, threads.count)
         self.is_small = (
             n_cells * job.criterion.footprint(job.target).nanoseconds < SMALL_EFFORT
@@ -40,33 +41,41 @@ class LocalDataset:
             and job.memory_limit is None
         )
         self._values = self._read_values(set(copied))
-        #: With folds, the columns are sorted once, and each tree gets a filtered copy.
-        self._sorted: Columns | None = None
+        #: With folds, the columns are made once, and each tree gets a filtered copy.
+        self._all_rows: Columns | None = None
         if job.has_folds:
-            self._sorted = self._sort(np.arange(table.n_rows, dtype=np.int32), threads)
+            self._all_rows = self._make_columns(np.arange(table.n_rows, dtype=np.int32), threads)
 
     def engine(self, rules: SearchRules, rows: Bools, threads: Threads) -> LocalEngine:
         n_rows = self._table.n_rows
         chosen = np.arange(n_rows, dtype=np.int32)
         chosen = chosen if rows.all() else chosen[rows]
-        if self._sorted is None:
-            columns = self._sort(chosen, threads)
+        if self._all_rows is None:
+            columns = self._make_columns(chosen, threads)
         else:
-            columns = select_rows(self._sorted, n_rows, chosen, self._workspace, threads)
-        return LocalEngine(columns, chosen, self._job.criterion, self._job.target, rules, threads)
+            columns = select_rows(self._all_rows, n_rows, chosen, self._workspace, threads)
+        return LocalEngine(columns, chosen, self._job, rules, threads)
 
     def route(self, router: Router, rows: Ints) -> Iterator[tuple[Table, Ints]]:
         for piece in spans(len(rows), BATCH_CELLS // len(self._table.schema) + 1024):
             yield from router.route(self._table.take(rows[piece], router.tree.used_features))
 
     def close(self) -> None:
-        self._sorted = None
+        self._all_rows = None
 
-    def _sort(self, rows: Ints, threads: Threads) -> Columns:
+    def _make_columns(self, rows: Ints, threads: Threads) -> Columns:
         features = self._job.features
         if (csc := self._table.csc) is not None:
             return sort_sparse(self._values, csc, self._table.schema, features, rows)
-        return sort_dense(self._values, features, rows, self._workspace, threads, self._report)
+        values, workspace = self._values, self._workspace
+        self._report("reading the columns")
+        bins = choose_bins(values, self._table.schema, self._job, rows, threads)
+        codes = code_columns(values, bins, features, rows, workspace, threads)
+        entries = workspace.entries(len(features), len(rows))
+        columns = Columns(values, features, rows, bins, codes, entries)
+        if not bins.has_all:
+            sort_dense(columns, len(rows), workspace, threads, self._report)
+        return columns
 
     def _read_values(self, copied: set[int]) -> Values:
         """Return the cells of the searched features, keeping those that had to be converted."""

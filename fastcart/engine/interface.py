@@ -22,6 +22,9 @@ class Job(NamedTuple):
     features: Ints
     #: Whether more than one tree will be grown.
     has_folds: bool
+    has_surrogates: bool
+    #: How deep the trees can get, which only affects how the work is done.
+    max_depth: float
     memory_limit: int | None
     work_dir: Directory
 
@@ -49,7 +52,7 @@ class SearchRules:
 class Frontier(NamedTuple):
     """Impure nodes of the newest depth, in order, with what a search must know of each."""
 
-    nodes: Records
+    nodes: Ints
     #: Under monotonic constraints, how far below and above its own value its children's may be.
     bounds: Floats | None = None
     #: The fraction of its risk that a charged column pays for each category after the first.
@@ -58,7 +61,7 @@ class Frontier(NamedTuple):
     seeds: Array | None = None
     n_drawn: int = 0
 
-    def take(self, chosen: Ints | slice) -> "Frontier":
+    def take(self, chosen: Ints) -> "Frontier":
         """Return the frontier of some of the nodes."""
         nodes, bounds, costs, seeds, n_drawn = self
         bounds, costs, seeds = (x if x is None else x[chosen] for x in (bounds, costs, seeds))
@@ -74,7 +77,10 @@ class Nodes(NamedTuple):
 
 
 class Engine(Protocol):
-    """The rows of one growing tree. Its methods take nodes from the last `root` or `apply`."""
+    """The rows of one growing tree.
+
+    Its methods name nodes by ascending int64 indices into the result of the last `root` or `apply`.
+    """
 
     def root(self) -> Nodes:
         """Return the node of all the rows."""
@@ -85,10 +91,10 @@ class Engine(Protocol):
     def best_split_per_column(self, frontier: Frontier) -> Splits:
         """Return, for each node, the best split on each feature that may be split on."""
 
-    def with_surrogates(self, nodes: Records, splits: Splits) -> Splits:
+    def with_surrogates(self, nodes: Ints, splits: Splits) -> Splits:
         """Return each node's split followed by its surrogates, of which some may be blank."""
 
-    def apply(self, nodes: Records, splits: Splits) -> Nodes:
+    def apply(self, nodes: Ints, splits: Splits) -> Nodes:
         """Send the rows of each node to two children. The nodes that are left out are leaves."""
 
     def rows(self) -> Ints:

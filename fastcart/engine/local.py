@@ -13,11 +13,11 @@ from .._kernels.search.divide import Divider
 from .._kernels.search.search import Searcher, keep_best
 from .._kernels.search.sides import Sides
 from .._kernels.search.surrogates import Surrogates
-from .._types import Floats, Ints, Records
-from ..criteria.base import Criterion, Target
+from .._types import Ints
 from ..runtime.threads import Threads
-from .interface import Frontier, Nodes, SearchRules
-from .splits import CategoryList, Splits, join_categories, side_by_side
+from . import binning
+from .interface import Frontier, Job, Nodes, SearchRules
+from .splits import Listed, Splits, join_categories, side_by_side
 from .tasks import Planner
 
 #: Roughly the nanoseconds that it takes to give one row its side and its new position.
@@ -25,6 +25,9 @@ ROW_EFFORT = 4
 #: A scan that starts rough skips cuts by bounds that have rounding errors, so its result can
 #: depend on the columns scanned before it. Its tasks are the same for any number of threads.
 PLANNED_THREADS = 6
+
+#: At this stage every binned column is still binned.
+ROOT_STAGE = 2**31 - 2
 
 T = TypeVar("T")
 
@@ -50,22 +53,21 @@ class LocalEngine:
         self,
         columns: Columns,
         rows: Ints,
-        criterion: Criterion,
-        target: Target,
+        job: Job,
         rules: SearchRules,
         threads: Threads,
     ) -> None:
-        n, footprint = len(rows), criterion.footprint(target)
+        n, criterion, footprint = len(rows), job.criterion, job.criterion.footprint(job.target)
         #: By position: the side that each row takes at this depth.
         self.side = np.zeros(n, np.uint8)
         self._columns, self._rows, self._rules, self._threads = columns, rows, rules, threads
-        self._starts_rough = criterion.starts_rough
+        self._depths_left = job.max_depth
         row_cells = columns.n_cells / n if footprint.skips_zeros else columns.n_columns
         n_planned = PLANNED_THREADS if criterion.starts_rough else threads.count
         self._searches = Planner(n, row_cells * (1 + footprint.nanoseconds), n_planned)
         self._moves = Planner(n, ROW_EFFORT + 2 * footprint.nanoseconds, threads.count)
 
-        target, swaps = target.take(rows), np.empty(n, np.int32)
+        target, swaps = job.target.take(rows), np.empty(n, np.int32)
         make_scanner = criterion.scanners(target, rows)
 
         def make_kernels() -> Kernels:
@@ -74,7 +76,7 @@ class LocalEngine:
             return Kernels(
                 scanner,
                 partitioner,
-                Searcher(scanner, partitioner, rules),
+                Searcher(scanner, partitioner, rules, criterion.starts_rough),
                 Sides(partitioner, target.weights, self.side),
                 Divider(scanner, partitioner, self.side, swaps, rows, *target),
             )
@@ -83,9 +85,9 @@ class LocalEngine:
         self._kernels = [make_kernels() for _ in range(1 if is_small else threads.count)]
         self._root = self._new_nodes(1)
         self._root.records[0] = 0
-        self._root.records["size"] = n
+        self._root.records["size"], self._root.records["stage"] = n, ROOT_STAGE
         self._kernels[0].scanner.measure(*self._root)
-        self._expect(self._root, is_stale=False)
+        self._records = columns.nodes = self._root.records
 
     def root(self) -> Nodes:
         return self._root
@@ -94,26 +96,58 @@ class LocalEngine:
         return self._rows
 
     def best_splits(self, frontier: Frontier) -> Splits:
-        reached = None
-        if self._starts_rough:
-            reached = self._search(frontier, None, is_rough=True).records["score"].flatten()
-        return self._search(frontier, reached, is_rough=False)
+        nodes, n_columns = frontier.nodes, self._columns.n_columns
+        best, tolerance = np.empty((len(nodes), 1), SPLIT), binning.tolerance(self._depths_left)
+        tasks = self._searches.tasks(self._records, nodes, n_columns)
+        searchers = self._searchers(frontier)
+        # A node that is too large for one task gets a survey, and a split from each column.
+        shared = {
+            i: (searchers[0].new_survey(), np.empty(n_columns, SPLIT))
+            for batch, group in tasks
+            if group.start == 0 and group.stop < n_columns
+            for i in range(batch.start, batch.stop)
+        }
+        if shared and self._columns.is_sparse:  # its columns can only be divided together
+            self._kernels[0].partitioner.update_all(nodes[list(shared)])
+
+        def search(thread: int, task: tuple[slice, slice]) -> list[Listed]:
+            (batch, group), searcher = task, searchers[thread]
+            if batch.start not in shared:
+                return [(best[batch], searcher.search(batch, group, tolerance, best[batch]))]
+            return [
+                (shared[i][1][group], searcher.survey(i, group, *shared[i]))
+                for i in range(batch.start, batch.stop)
+            ]
+
+        def finish(thread: int, task: tuple[int, int]) -> Listed:
+            i, j = task
+            return shared[i][1][j : j + 1], searchers[thread].finish(i, j, *shared[i])
+
+        listed = [x for part in self._threads.map(search, tasks, len(searchers)) for x in part]
+        if not shared:
+            return Splits(best, join_categories(listed))
+        self._records["is_stale"][nodes[list(shared)] & ~1] = False
+        rest = [(i, j) for i in shared for j in searchers[0].conclude(i, tolerance, shared[i][0])]
+        categories = join_categories(listed + self._threads.map(finish, rest, len(searchers)))
+        for i, (_, found) in shared.items():
+            keep_best(self._records, nodes[i : i + 1], found[None], best[i : i + 1])
+        return Splits(best, categories)
 
     def best_split_per_column(self, frontier: Frontier) -> Splits:
         def search(thread: int, column: int) -> Splits:
-            best = np.empty((len(frontier.nodes), 1), SPLIT)
-            searcher = self._kernels[thread].searcher
-            listed = searcher.search(frontier, None, False, column, column + 1, best)
+            best, group = np.empty((len(frontier.nodes), 1), SPLIT), slice(column, column + 1)
+            listed = searchers[thread].search(slice(0, len(best)), group, np.inf, best)
             return Splits(best, join_categories([(best, listed)]))
 
-        self._update_columns(frontier.nodes)
+        searchers = self._searchers(frontier)
+        self._kernels[0].partitioner.update_all(frontier.nodes)
         columns = range(self._columns.n_columns)
-        return side_by_side(self._threads.map(search, columns, len(self._kernels)))
+        return side_by_side(self._threads.map(search, columns, len(searchers)))
 
-    def with_surrogates(self, nodes: Records, splits: Splits) -> Splits:
+    def with_surrogates(self, nodes: Ints, splits: Splits) -> Splits:
         found = np.empty((len(nodes), self._rules.n_surrogates), SPLIT)
 
-        def find(kernels: Kernels, batch: slice) -> tuple[Records, CategoryList | None]:
+        def find(kernels: Kernels, batch: slice) -> Listed:
             own, part = splits.records[batch, 0], found[batch]
             finder = Surrogates(kernels.sides, self._rules)
             return part, finder.find(nodes[batch], own, *splits.categories, part)
@@ -121,11 +155,11 @@ class LocalEngine:
         listed = self._in_batches(find, nodes, self._searches)
         return side_by_side([splits, Splits(found, join_categories(listed))])
 
-    def apply(self, nodes: Records, splits: Splits) -> Nodes:
+    def apply(self, nodes: Ints, splits: Splits) -> Nodes:
         self.find_sides(nodes, splits)
         return self.divide(nodes)
 
-    def find_sides(self, nodes: Records, splits: Splits) -> None:
+    def find_sides(self, nodes: Ints, splits: Splits) -> None:
         """The first half of `apply`: set `side` for the rows of the nodes."""
 
         def mark(kernels: Kernels, batch: slice) -> None:
@@ -133,68 +167,33 @@ class LocalEngine:
 
         self._in_batches(mark, nodes, self._moves)
 
-    def divide(self, nodes: Records) -> Nodes:
+    def divide(self, nodes: Ints) -> Nodes:
         """The second half of `apply`: move the rows of the nodes as `side` says."""
-        children = self._new_nodes(2 * len(nodes))
+        self._depths_left -= 1
+        children, patience = self._new_nodes(2 * len(nodes)), binning.patience(self._depths_left)
 
         def divide(kernels: Kernels, batch: slice) -> None:
             pairs = slice(2 * batch.start, 2 * batch.stop)
             records, observed = children.records[pairs], children.observed[pairs]
-            kernels.divider.divide(nodes[batch], pairs.start, records, observed)
+            kernels.divider.divide(nodes[batch], patience, records, observed)
 
         self._in_batches(divide, nodes, self._moves)
-        self._expect(children, is_stale=True)
+        self._records = self._columns.nodes = children.records
         return children
 
-    def _search(self, frontier: Frontier, reached: Floats | None, is_rough: bool) -> Splits:
-        nodes, n_columns = frontier.nodes, self._columns.n_columns
-        best = np.empty((len(nodes), 1), SPLIT)
-        # A batch that is shared between tasks gets a split from each column, to choose from later.
-        tasks = self._searches.tasks(nodes, n_columns)
-        shared = {
-            batch.start: (batch, np.empty((batch.stop - batch.start, n_columns), SPLIT))
-            for batch, group in tasks
-            if group.start == 0 and group.stop < n_columns
-        }
-        for batch, _ in shared.values() if self._columns.is_sparse else ():
-            self._update_columns(nodes[batch])  # sparse columns can only be divided together
-
-        def search(thread: int, task: tuple[slice, slice]) -> tuple[Records, CategoryList | None]:
-            batch, group = task
-            found = shared[batch.start][1] if batch.start in shared else best[batch]
-            listed = self._kernels[thread].searcher.search(
-                frontier.take(batch) if len(tasks) > 1 else frontier,
-                None if reached is None else reached[batch],
-                is_rough,
-                group.start,
-                group.stop,
-                found,
-            )
-            return found[:, group] if batch.start in shared else found, listed
-
-        categories = join_categories(self._threads.map(search, tasks, len(self._kernels)))
-        for batch, found in shared.values():
-            self._is_stale[nodes["index"][batch] // 2] = False
-            keep_best(nodes[batch], found, best[batch, 0])
-        return Splits(best, categories)
-
-    def _update_columns(self, nodes: Records) -> None:
-        self._kernels[0].partitioner.update_all(nodes)
+    def _searchers(self, frontier: Frontier) -> list[Searcher]:
+        for kernels in self._kernels:
+            kernels.searcher.load(frontier)
+        return [kernels.searcher for kernels in self._kernels]
 
     def _new_nodes(self, n: int) -> Nodes:
         return Nodes(np.empty(n, NODE), np.empty((n, self._kernels[0].scanner.n_values)))
 
-    def _expect(self, nodes: Nodes, is_stale: bool) -> None:
-        """Move on to a new depth, at which each pair of siblings may still await its columns."""
-        self._is_stale = np.full((len(nodes.records) + 1) // 2, is_stale)
-        for kernels in self._kernels:
-            kernels.partitioner.expect(nodes.records, self._is_stale)
-
     def _in_batches(
-        self, work: Callable[[Kernels, slice], T], nodes: Records, planner: Planner
+        self, work: Callable[[Kernels, slice], T], nodes: Ints, planner: Planner
     ) -> list[T]:
         return self._threads.map(
             lambda thread, task: work(self._kernels[thread], task[0]),
-            planner.tasks(nodes),
+            planner.tasks(self._records, nodes),
             len(self._kernels),
         )

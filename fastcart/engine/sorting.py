@@ -1,10 +1,11 @@
-"""Sort the columns of some rows, or derive them from the sorted columns of all the rows."""
+"""Make the columns of some rows, or derive them from the columns of all the rows."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from .._kernels.columns import partition, sort
+from .._kernels.columns.bins import Bins
 from .._kernels.columns.columns import Columns
 from .._kernels.columns.values import Values
 from .._types import Array, Ints
@@ -19,16 +20,10 @@ TASK_CELLS = 2**17
 
 
 def sort_dense(
-    values: Values,
-    features: Ints,
-    rows: Ints,
-    workspace: Workspace,
-    threads: Threads,
-    report: Callable[[str], None],
-) -> Columns:
-    """Return the sorted columns of some features and rows."""
-    n, n_columns = len(rows), len(features)
-    columns = Columns(values, features, rows, workspace.array((n_columns, n + 1), np.uint32))
+    columns: Columns, n: int, workspace: Workspace, threads: Threads, report: Callable[[str], None]
+) -> None:
+    """Sort those of the columns of `n` rows that are not binned."""
+    n_columns = columns.n_columns
     is_wide = np.zeros(n_columns, np.uint8)
     buffers: dict[int, Array] = {}
 
@@ -44,7 +39,6 @@ def sort_dense(
     # One pass over the rows serves all columns, whichever way the table is stored.
     threads.map(write_keys, spans(n, 8 * TASK_CELLS // (n_columns + 1) + 256))
     threads.map(sort_group, spans(n_columns, TASK_CELLS // n + 1), workspace.sorters)
-    return columns
 
 
 def sort_sparse(
@@ -69,7 +63,7 @@ def sort_sparse(
     negatives = np.diff(offsets(cells < 0)[starts])
     runs = np.column_stack([negatives, counts - negatives]).ravel()
     tags = np.repeat(np.arange(len(runs) + 1, dtype=np.int32), np.append(runs, 1))
-    return Columns(values, features, rows, entries, tags)
+    return Columns(values, features, rows, Bins(len(features)), None, entries, tags)
 
 
 def select_rows(
@@ -83,8 +77,9 @@ def select_rows(
         entries = np.empty((1, columns.n_cells + 1), np.uint32)
         tags = np.empty(columns.n_cells + 1, np.int32)
     else:
-        entries, tags = workspace.array((columns.n_columns, n + 1), np.uint32), None
-    chosen = Columns(columns.values, columns.features, rows, entries, tags)
+        entries, tags = workspace.entries(columns.n_columns, n), None
+    codes = workspace.array((columns.n_columns, n), np.uint8) if columns.bins.has_any else None
+    chosen = Columns(columns.values, columns.features, rows, columns.bins, codes, entries, tags)
     threads.map(
         lambda _, group: partition.select(columns, chosen, moved, group.start, group.stop),
         spans(columns.n_columns, TASK_CELLS // n + 1),

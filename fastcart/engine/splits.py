@@ -10,6 +10,8 @@ from .._types import Array, Ints, Records
 
 #: Category codes, ascending within each split, and for each a byte that says if it goes left.
 CategoryList: TypeAlias = tuple[Ints, Array]
+#: Some records, and the list that they point into if they need one.
+Listed: TypeAlias = tuple[Records, CategoryList | None]
 NO_CATEGORIES: CategoryList = np.empty(0, np.int64), np.empty(0, np.uint8)
 
 
@@ -41,7 +43,7 @@ def given_split(feature: int, at: float | Mapping[int, bool]) -> Splits:
     return Splits(record, (np.array(codes, np.int64), np.array(goes_left, np.uint8)))
 
 
-def join_categories(parts: Iterable[tuple[Records, CategoryList | None]]) -> CategoryList:
+def join_categories(parts: Iterable[Listed]) -> CategoryList:
     """Return several lists as one, and make the records of each, in place, point into it."""
     lists, total = [], 0
     for records, listed in parts:

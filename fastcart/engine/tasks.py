@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._types import Records
+from .._types import Ints, Records
 
 #: A task is worth waking a thread for, and yet short enough for Ctrl-C to be prompt.
 LEAST_EFFORT = 60_000
@@ -22,7 +22,7 @@ class Planner:
         self._one_task = 3 * LEAST_EFFORT if n_threads > 1 else MOST_EFFORT
         self.is_always_one_task = n_rows * row_effort < self._one_task
 
-    def tasks(self, nodes: Records, n_columns: int = 1) -> list[tuple[slice, slice]]:
+    def tasks(self, records: Records, nodes: Ints, n_columns: int = 1) -> list[tuple[slice, slice]]:
         """Return batches of nodes, each with a group of columns. Siblings stay together.
 
         Columns are divided only when a node is too large for one task, because the best split so
@@ -31,7 +31,7 @@ class Planner:
         whole = [(slice(0, len(nodes)), slice(0, n_columns))]
         if self.is_always_one_task:  # this spares small tables the sum
             return whole
-        ends = nodes["size"].cumsum()
+        ends = records["size"][nodes].cumsum()
         n_rows = int(ends[-1])
         effort = n_rows * self._row_effort
         if effort < self._one_task:
@@ -40,7 +40,7 @@ class Planner:
         task_rows = int(min(max(fair, LEAST_EFFORT), MOST_EFFORT) / self._row_effort) + 1
 
         def siblings(node: int) -> range:
-            parents = (nodes["index"][max(node - 1, 0) : node + 2] // 2).tolist()
+            parents = (nodes[max(node - 1, 0) : node + 2] // 2).tolist()
             own = parents[node > 0]
             first = node - (node > 0 and parents[0] == own)
             return range(first, first + parents.count(own))

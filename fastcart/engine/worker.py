@@ -59,7 +59,8 @@ class ShardActor:
         self.__dict__.pop("_engine", None)  # free the last tree's columns first
         chosen = np.unpackbits(rows, count=self._table.n_rows).view(bool)
         self._engine = self._data.engine(rules, chosen, self._threads)
-        return self._engine.root()
+        self._nodes = self._engine.root()
+        return self._nodes
 
     def rows(self) -> Ints:
         return self._engine.rows()
@@ -70,13 +71,13 @@ class ShardActor:
     def best_split_per_column(self, frontier: Frontier) -> Splits:
         return self._engine.best_split_per_column(frontier)
 
-    def find_sides(self, nodes: Records, splits: Splits) -> Array:
+    def find_sides(self, nodes: Ints, splits: Splits) -> Array:
         """Return the packed sides of the nodes' rows, for splits on this shard's columns."""
         self._engine.side[:] = 0
         self._engine.find_sides(nodes, splits)
-        return np.packbits(self._engine.side)[side_bytes(nodes)]
+        return np.packbits(self._engine.side)[side_bytes(self._nodes.records[nodes])]
 
-    def divide(self, nodes: Records, sides: Array) -> Nodes | None:
+    def divide(self, nodes: Ints, sides: Array) -> Nodes | None:
         self._engine.side[:] = np.unpackbits(sides, count=len(self._engine.side))
-        children = self._engine.divide(nodes)
-        return None if self._columns.start else children  # every shard finds the same
+        self._nodes = self._engine.divide(nodes)
+        return None if self._columns.start else self._nodes  # every shard finds the same

@@ -34,6 +34,10 @@ class Workspace:
             return np.empty(shape, dtype)
         return mapped_array(shape, dtype, self.directory)
 
+    def entries(self, n_columns: int, n_rows: int) -> Array:
+        """Return room for sorted columns."""
+        return self.array((n_columns, n_rows + 1), np.uint32)
+
     def kept(self, column: Array) -> Array:
         """Return a column that will be needed throughout the fit."""
         if self.directory is None:

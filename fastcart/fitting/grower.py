@@ -1,5 +1,6 @@
 """Set up the columns and the threads, and grow the final tree and those of the folds."""
 
+import math
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
@@ -77,12 +78,14 @@ def _open(
         problem.target,
         features.searched,
         has_folds,
+        settings.missing == "surrogate",
+        settings.max_depth or math.inf,
         settings.memory_limit,
         settings.work_dir,
     )
     if not isinstance(table, PartitionedTable):
         return LocalDataset(table, job, threads, report)
-    if settings.missing == "surrogate":
+    if job.has_surrogates:
         raise ValueError(
             "missing='surrogate' needs all columns in one place, so it does not work on Dask "
             "input. Use missing='learn'."

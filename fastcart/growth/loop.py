@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Floats, Records
-from ..engine.interface import Engine, Frontier
+from .._types import Ints
+from ..engine.interface import Engine, Frontier, Nodes
 from ..engine.splits import Splits, join_categories
 from ..tree.nodes import Tree
 from .assembly import TreeBuilder
@@ -50,21 +50,21 @@ def grow(
         if not len(opened):
             break
 
-        parents = nodes.records.take(opened)
-        limits = bounds.around(nodes.observed)[opened] if bounds else None
-        splits = _best_splits(engine, parents, limits, params, depth)
-        chosen = params.stopping.gains_enough(parents, splits.records[:, 0]).nonzero()[0]
+        splits = _best_splits(engine, _frontier(nodes, opened, bounds, params), params, depth)
+        chosen = params.stopping.gains_enough(
+            nodes.records, opened, splits.records[:, 0]
+        ).nonzero()[0]
         if not len(chosen):
             break
         if len(chosen) < len(opened):
-            opened, parents, splits = opened[chosen], parents.take(chosen), splits.take(chosen)
+            opened, splits = opened[chosen], splits.take(chosen)
         if params.search.n_surrogates:
-            splits = engine.with_surrogates(parents, splits)
+            splits = engine.with_surrogates(opened, splits)
 
         builder.add_splits(opened, splits)
-        nodes = engine.apply(parents, splits)
         if budget:
-            budget.descend(opened, net_gains(parents, splits.records[:, 0]))
+            budget.descend(opened, net_gains(nodes.records, opened, splits.records[:, 0]))
+        nodes = engine.apply(opened, splits)
         if bounds:
             bounds.descend(opened, splits.records["feature"][:, 0], nodes.observed)
 
@@ -72,14 +72,17 @@ def grow(
     return tree.subtree(budget.best_first()) if budget else tree
 
 
-def _best_splits(
-    engine: Engine, nodes: Records, bounds: Floats | None, params: GrowthParams, depth: int
-) -> Splits:
-    """Search the nodes. One whose drawn features cannot split it draws twice as many."""
+def _frontier(
+    nodes: Nodes, opened: Ints, bounds: MonotonicBounds | None, params: GrowthParams
+) -> Frontier:
     costs = None
     if params.category_penalty:  # a node's variance is its risk over its degrees of freedom
-        costs = params.category_penalty / (nodes["size"] - 1)
-    frontier = Frontier(nodes, bounds, costs)
+        costs = params.category_penalty / (nodes.records["size"][opened] - 1)
+    return Frontier(opened, bounds.around(nodes.observed)[opened] if bounds else None, costs)
+
+
+def _best_splits(engine: Engine, frontier: Frontier, params: GrowthParams, depth: int) -> Splits:
+    """Search the nodes. One whose drawn features cannot split it draws twice as many."""
     n_drawn, n_features = params.n_drawn, len(params.search.directions)
     if n_drawn == n_features:
         return engine.best_splits(frontier)

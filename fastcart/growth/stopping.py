@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from .._types import Bools, Floats, Records
+from .._types import Bools, Floats, Ints, Records
 
 #: A quantity that misses a limit by this fraction of it misses only by rounding.
 ROUNDING = 1e-10
@@ -35,13 +35,14 @@ class StoppingRules:
             is_open &= nodes["weight"] >= self.min_weight * (1 - ROUNDING)
         return is_open
 
-    def gains_enough(self, nodes: Records, splits: Records) -> Bools:
-        """Apply the rules that judge each node's best split."""
+    def gains_enough(self, nodes: Records, opened: Ints, splits: Records) -> Bools:
+        """Apply the rules that judge the best split of each opened node."""
         if self.min_gain:
-            return net_gains(nodes, splits) >= self.min_gain * (1 - ROUNDING)
+            return net_gains(nodes, opened, splits) >= self.min_gain * (1 - ROUNDING)
         return splits["score"] >= 0
 
 
-def net_gains(nodes: Records, splits: Records) -> Floats:
+def net_gains(nodes: Records, opened: Ints, splits: Records) -> Floats:
     """Return the risk that each split removes, less any charge for its categories."""
+    nodes = nodes.take(opened)
     return splits["score"] / nodes["scaled_risk"] * nodes["impurity"] * nodes["weight"]

@@ -3,7 +3,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from ..prefetch cimport prefetch
 from ..records cimport Node
-from .entries cimport MISSING, Entry, Order, is_constant
+from .bins cimport Bins
+from .entries cimport MISSING, Entry, Histogram, Order, is_constant
 from .values cimport Values
 
 
@@ -15,12 +16,20 @@ cdef class Columns:
     cdef readonly const int32_t[::1] features  # by column, ascending
     cdef int32_t[::1] column_of  # by feature; -1 if it has no column
     cdef int32_t[::1] rows  # by position
+    cdef public Node[::1] nodes  # those of the present depth
     cdef Entry[:, ::1] entries
+    cdef readonly Bins bins
+    cdef readonly uint8_t[:, ::1] codes
     cdef readonly bint is_sparse
     cdef int32_t[::1] tags
     cdef int64_t[:, ::1] spans
 
     cdef Py_ssize_t first_cell(self, const Node* node, Py_ssize_t column) noexcept nogil
+
+
+cdef inline bint is_sorted(Columns columns, Py_ssize_t column, int32_t stage) noexcept nogil:
+    """Return whether a node of this stage has the column as entries, and not as codes."""
+    return stage < columns.bins.limits[column]
 
 
 # A visit to the columns that vary in one node, in ascending order.
@@ -30,20 +39,27 @@ cdef struct Visit:
     Py_ssize_t cell  # the next sparse cell
     const Node* node
     const uint8_t* wanted  # by feature; NULL for all
+    Histogram* histograms  # by column, for those that are not sorted
 
 
 cdef inline Visit visit_columns(
     Columns columns, const Node* node, Py_ssize_t first, Py_ssize_t stop, const uint8_t* wanted
 ) noexcept nogil:
     cdef Py_ssize_t cell = columns.first_cell(node, first) if columns.is_sparse else 0
-    return Visit(first - 1, stop, cell, node, wanted)
+    return Visit(first - 1, stop, cell, node, wanted, NULL)
+
+
+cdef inline Order binned_order(Histogram* histogram) noexcept nogil:
+    cdef Py_ssize_t n = histogram.n, size = histogram.starts[n]
+    cdef Py_ssize_t present = histogram.starts[n - (histogram.codes[n - 1] == histogram.n_bins)]
+    return Order(NULL, histogram, present, size - present, 0, 0)
 
 
 cdef inline bint next_order(Columns columns, Visit* visit, Order* order) noexcept nogil:
     """Move on to the next column and describe it in `order`. Return False at the end."""
     cdef Py_ssize_t end, n = 0
     while True:
-        order.gap = 0
+        order.gap, order.histogram = 0, NULL
         if columns.is_sparse:
             end = columns.spans[visit.node.start, 1]
             visit.column = columns.tags[visit.cell] >> 1 if visit.cell < end else visit.stop
@@ -57,6 +73,11 @@ cdef inline bint next_order(Columns columns, Visit* visit, Order* order) noexcep
         if visit.column >= visit.stop:
             return False
         if visit.wanted and not visit.wanted[columns.features[visit.column]]:
+            continue
+        if not is_sorted(columns, visit.column, visit.node.stage):
+            if visit.histograms[visit.column].n:
+                order[0] = binned_order(visit.histograms + visit.column)
+                return True
             continue
         if not columns.is_sparse:
             order.entries, n = &columns.entries[visit.column, visit.node.start], visit.node.size
@@ -74,9 +95,9 @@ cdef inline bint next_order(Columns columns, Visit* visit, Order* order) noexcep
 cdef inline bint find_order(
     Columns columns, const Node* node, Py_ssize_t feature, Order* order
 ) noexcept nogil:
-    """Describe one feature in `order`. Return False if it has no column that varies in the node."""
+    """Describe one feature in `order`. Return False unless it is sorted, and varies."""
     cdef Py_ssize_t column = columns.column_of[feature]
-    if column < 0:
+    if column < 0 or not is_sorted(columns, column, node.stage):
         return False
     cdef Visit visit = visit_columns(columns, node, column, column + 1, NULL)
     return next_order(columns, &visit, order)

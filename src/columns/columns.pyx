@@ -1,4 +1,4 @@
-"""The layout of the sorted columns."""
+"""The layout of the columns."""
 
 import numpy as np
 
@@ -7,21 +7,22 @@ cimport cython
 
 @cython.final
 cdef class Columns:
-    """A sorted column for each of some features, in which every node has a part of its own.
+    """A column for each of some features, in which every node has a part of its own.
 
     Dense: `entries` is (columns, rows + 1), and a node is one slice of every column. The extra
-    cell takes the stray write of a branch-free partition.
+    cell takes the stray write of a branch-free partition. While a node is large, its slice of a
+    binned column is instead that of `codes`, which holds the bin of each position.
 
     Sparse: `entries` is one list of the non-zero cells, and `tags` gives twice the column of
     each, plus one if it sorts after zero. The node that starts at position p has the cells
     spans[p, 0]:spans[p, 1], by column and then by value.
     """
 
-    def __init__(self, Values values, features, rows, entries, tags=None):
+    def __init__(self, Values values, features, rows, Bins bins, codes, entries, tags=None):
         """`rows` gives the table's row at each position, and changes as nodes are split."""
         cdef Py_ssize_t column
         self.values, self.features, self.rows, self.entries = values, features, rows, entries
-        self.n_columns = len(features)
+        self.n_columns, self.bins, self.codes = len(features), bins, codes
         self.n_cells = self.entries.shape[0] * (self.entries.shape[1] - 1)
         self.column_of = np.full(values.n_features, -1, np.int32)
         for column in range(self.n_columns):

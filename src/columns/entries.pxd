@@ -1,10 +1,10 @@
-# The cells of sorted columns.
+# A node's rows in the order of one column: as sorted entries, or as a histogram.
 #
 # An entry is a row's position and two flags. The value is not kept, because a split depends only
 # on the order of the values. A cut is a split of some ordered rows, given as the number that go
 # left.
 
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 ctypedef uint32_t Entry
@@ -21,13 +21,33 @@ cdef enum:
     UNCACHED = 100000  # in a node with more rows than this, look-ups by position are prefetched
     AHEAD = 96  # by so many entries
 
-# A node's rows in the order of one column.
+cdef enum:  # kinds of bin
+    SINGLE  # it holds one value, or the missing ones
+    MIXED  # it may hold several
+    SURVIVOR  # it may hold the best cut, so its rows have been sorted
+
+# The bins of one column that a node has rows in, in order. Missing values come last.
+cdef struct Histogram:
+    Py_ssize_t n
+    Py_ssize_t n_mixed
+    uint8_t* codes
+    uint8_t* kinds
+    int32_t* starts  # the rows before each bin, and in all
+    int64_t* sums  # for each bin, its weight and an amount for each slot
+    double* travel  # how far its rows' amounts are from the mean, in all
+    double* bounds  # no cut in a mixed bin, or at its ends, gains more
+    # Of the whole column: its number of bins, and by code the values that each may hold.
+    Py_ssize_t n_bins
+    const double* lowest
+    const double* highest
+
 cdef struct Order:
-    const Entry* entries
+    const Entry* entries  # with a histogram, only those of its survivors
+    Histogram* histogram
     Py_ssize_t n
     Py_ssize_t n_missing  # the entries after the first n, which a scan leaves out
     Py_ssize_t n_zero  # rows that a sparse column does not list; they stand before entries[gap]
-    Py_ssize_t gap
+    Py_ssize_t gap  # with a histogram, the missing values if they are to be scanned first
 
 # The runs of equal values in a nominal column: category i is entries[starts[i]:starts[i + 1]].
 cdef struct Categories:
@@ -60,6 +80,8 @@ cdef inline bint is_constant(const Entry* entries, Py_ssize_t n) noexcept nogil:
 
 cdef inline Categories find_categories(const Order* order, int32_t* starts) noexcept nogil:
     """Find the runs of equal values. `starts` has room for one more than the entries."""
+    if order.histogram:
+        return Categories(order, order.histogram.starts, order.histogram.n)
     cdef const Entry* entries = order.entries
     cdef Py_ssize_t i, done = 0, n = 0, size = order.n
     while done < size:

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from ..records cimport Node
 from ..scratch cimport Scratch
@@ -10,16 +10,16 @@ from .columns cimport Columns
 cdef class Partitioner:
     cdef Columns columns
     cdef const int32_t[::1] swaps
-    cdef const Node[::1] children
-    cdef uint8_t[::1] is_stale  # by pair of children
     cdef Scratch moved
     cdef Scratch spare
 
     cdef int update(
-        self, const Node* nodes, Py_ssize_t i, Py_ssize_t first, Py_ssize_t stop
+        self, const int64_t* nodes, Py_ssize_t i, Py_ssize_t first, Py_ssize_t stop
+    ) except -1 nogil
+    cdef int hand_over(
+        self, const Node* node, int32_t earlier_stage, Py_ssize_t first, Py_ssize_t stop
     ) except -1 nogil
     cdef const uint32_t* new_positions(self, const Node* pair) except NULL nogil
-    cdef int divide_dense(
-        self, const Node* pair, const uint32_t* moved, Py_ssize_t first, Py_ssize_t stop
-    ) except -1 nogil
-    cdef int divide_sparse(self, const Node* pair, const uint32_t* moved) except -1 nogil
+    cdef void swap_codes(self, const Node* pair, Py_ssize_t first, Py_ssize_t stop) noexcept nogil
+    cdef int divide_dense(self, const Node* pair, Py_ssize_t first, Py_ssize_t stop) except -1 nogil
+    cdef int divide_sparse(self, const Node* pair) except -1 nogil

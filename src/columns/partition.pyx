@@ -1,17 +1,20 @@
 """Divide the columns of split nodes between their children, keeping every column sorted."""
 
 cimport cython
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from ..prefetch cimport prefetch
 from ..records cimport Node
 from ..scratch cimport Scratch
-from .columns cimport Columns
+from .bins cimport MAX_CODES
+from .columns cimport Columns, is_sorted
 from .entries cimport AHEAD, MISSING, POSITION, TIED, UNCACHED, Entry, is_constant
+from .sort cimport sort_rows
 
 cdef enum:
     BLOCK = 16
+    SWAPS = 2048  # those that are made in one column before the next, while they are in cache
 
 # Where the next entry of each side goes. A side's `tie` is TIED while no new value has been
 # seen since its last entry.
@@ -131,6 +134,36 @@ cdef Py_ssize_t separate_cells(
     return separate(&source.entries[0, start], n, moved, middle, &target.entries[0, start], right)
 
 
+cdef bint sort_by_counting(
+    Columns columns, Py_ssize_t column, const Node* node, Entry* entries
+) noexcept nogil:
+    """Sort a node's slice of a column by its codes. Return False if they cannot tell the order."""
+    cdef const uint8_t* codes = &columns.codes[column, node.start]
+    cdef int32_t ends[MAX_CODES]
+    cdef int32_t i, code, start = 0, size, n_bins = columns.bins.n_bins[column]
+    memset(ends, 0, sizeof(int32_t) * (n_bins + 1))
+    for i in range(node.size):
+        ends[codes[i]] += 1
+        if i == 0 and not columns.bins.is_single(column, codes[0]):
+            return False  # the quick way out for a column of distinct values
+    for code in range(n_bins + 1):
+        size, ends[code] = ends[code], start
+        if size > 1 and not columns.bins.is_single(column, code):
+            return False
+        start += size
+    for i in range(node.size):
+        entries[ends[codes[i]]] = (node.start + i) | TIED
+        ends[codes[i]] += 1
+    start = 0
+    for code in range(n_bins + 1):
+        if ends[code] > start:
+            entries[start] ^= TIED
+        for i in range(start, ends[code] if code == n_bins else 0):
+            entries[i] |= MISSING
+        start = ends[code]
+    return True
+
+
 @cython.final
 cdef class Partitioner:
     """One thread's means of bringing the columns up to date with the rows' new positions."""
@@ -140,34 +173,74 @@ cdef class Partitioner:
         self.columns, self.swaps = columns, swaps
         self.moved, self.spare = Scratch(), Scratch()
 
-    def expect(self, const Node[::1] children, uint8_t[::1] is_stale):
-        """Take note of new pairs of children, and of the flags that say which await `update`."""
-        self.children, self.is_stale = children, is_stale
-
     cdef int update(
-        self, const Node* nodes, Py_ssize_t i, Py_ssize_t first, Py_ssize_t stop
+        self, const int64_t* nodes, Py_ssize_t i, Py_ssize_t first, Py_ssize_t stop
     ) except -1 nogil:
         """Give nodes[i] its part of columns first:stop, unless its sibling just did that.
 
         Sparse columns are always divided all together. If these are not all the columns, the
-        caller must clear the pair's flag once the others are done.
+        caller must clear `is_stale` once the others are done.
         """
-        cdef Py_ssize_t parent = nodes[i].index >> 1
-        if not self.is_stale[parent] or i and nodes[i - 1].index >> 1 == parent:
+        cdef Node* pair = &self.columns.nodes[nodes[i] & ~1]
+        if not pair.is_stale or i and nodes[i - 1] == nodes[i] ^ 1:
             return 0
-        cdef const Node* pair = &self.children[2 * parent]
         if stop - first == self.columns.n_columns:
-            self.is_stale[parent] = False
+            pair.is_stale = False
         if self.columns.is_sparse:
-            return self.divide_sparse(pair, self.new_positions(pair))
-        return self.divide_dense(pair, self.new_positions(pair), first, stop)
+            return self.divide_sparse(pair)
+        self.divide_dense(pair, first, stop)
+        if pair.parent_stage >= self.columns.bins.least_limit:
+            self.swap_codes(pair, first, stop)
+            for i in range(2):
+                if pair[i].scaled_risk > 0:
+                    self.hand_over(pair + i, pair.parent_stage, first, stop)
+        return 0
 
-    def update_all(self, const Node[::1] nodes):
+    def update_all(self, const int64_t[::1] nodes):
         """Bring all the columns of some nodes up to date."""
         cdef Py_ssize_t i
         with nogil:
             for i in range(nodes.shape[0]):
                 self.update(&nodes[0], i, 0, self.columns.n_columns)
+
+    cdef int hand_over(
+        self, const Node* node, int32_t earlier_stage, Py_ssize_t first, Py_ssize_t stop
+    ) except -1 nogil:
+        """Sort those of a node's columns that were still binned at an earlier stage."""
+        cdef Py_ssize_t column
+        cdef int32_t i
+        cdef Entry* entries
+        for column in range(first, stop):
+            if not node.stage < self.columns.bins.limits[column] <= earlier_stage:
+                continue
+            entries = &self.columns.entries[column, node.start]
+            if sort_by_counting(self.columns, column, node, entries):
+                continue
+            sort_rows(
+                self.columns.values.dense[self.columns.features[column]],
+                &self.columns.rows[node.start],
+                node.size,
+                entries,
+                <uint64_t*>self.spare.reserve(2 * sizeof(uint64_t) * node.size),
+            )
+            for i in range(node.size):
+                entries[i] += node.start
+        return 0
+
+    cdef void swap_codes(self, const Node* pair, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+        cdef const int32_t* left = &self.swaps[pair[0].start]
+        cdef const int32_t* right = &self.swaps[pair[1].start]
+        cdef Py_ssize_t column, i, one, other, end, done = 0
+        cdef uint8_t* codes
+        while done < pair.n_swaps:
+            end = min(done + SWAPS, pair.n_swaps)
+            for column in range(first, stop):
+                if not is_sorted(self.columns, column, pair.parent_stage):
+                    codes = &self.columns.codes[column, 0]
+                    for i in range(done, end):
+                        one, other = left[i], right[i]
+                        codes[one], codes[other] = codes[other], codes[one]
+            done = end
 
     cdef const uint32_t* new_positions(self, const Node* pair) except NULL nogil:
         """Return where each of the parent's rows went, indexed by its old position."""
@@ -182,12 +255,18 @@ cdef class Partitioner:
         return moved
 
     cdef int divide_dense(
-        self, const Node* pair, const uint32_t* moved, Py_ssize_t first, Py_ssize_t stop
+        self, const Node* pair, Py_ssize_t first, Py_ssize_t stop
     ) except -1 nogil:
         cdef Py_ssize_t column, n_left = pair[0].size, n_right = pair[1].size
-        cdef Entry* right = <Entry*>self.spare.reserve(sizeof(Entry) * (n_right + 1))
+        cdef const uint32_t* moved = NULL
+        cdef Entry* right = NULL
         cdef Entry* entries
         for column in range(first, stop):
+            if not is_sorted(self.columns, column, pair.parent_stage):
+                continue
+            if not right:
+                moved = self.new_positions(pair)
+                right = <Entry*>self.spare.reserve(sizeof(Entry) * (n_right + 1))
             entries = &self.columns.entries[column, pair.start]
             prefetch(entries + n_left + n_right + 32)
             if is_constant(entries, n_left + n_right):
@@ -197,7 +276,8 @@ cdef class Partitioner:
                 memcpy(entries + n_left, right, sizeof(Entry) * n_right)
         return 0
 
-    cdef int divide_sparse(self, const Node* pair, const uint32_t* moved) except -1 nogil:
+    cdef int divide_sparse(self, const Node* pair) except -1 nogil:
+        cdef const uint32_t* moved = self.new_positions(pair)
         cdef Py_ssize_t start = self.columns.spans[pair.start, 0]
         cdef Py_ssize_t end = self.columns.spans[pair.start, 1], n = end - start
         cdef Entry* right = <Entry*>self.spare.reserve(2 * sizeof(Entry) * (n + 1))
@@ -214,12 +294,15 @@ cdef class Partitioner:
 def select(
     Columns source, Columns target, const uint32_t[::1] moved, Py_ssize_t first, Py_ssize_t stop
 ):
-    """Copy columns first:stop of an unsplit root, with only the rows that `target` has.
+    """Copy columns first:stop of all the table's rows, with only the rows that `target` has.
 
     `moved` gives each row's position in `target`, or one beyond them all. Sparse columns are
     copied all together, by the call whose `first` is zero.
     """
-    cdef Py_ssize_t column, n_kept = target.rows.shape[0]
+    cdef Py_ssize_t column, i, n_kept = target.rows.shape[0]
+    cdef const int32_t* rows = &target.rows[0]
+    cdef const uint8_t* codes
+    cdef uint8_t* kept
     cdef Py_ssize_t n = source.spans[0, 1] if source.is_sparse else moved.shape[0]
     cdef Scratch spare = Scratch()
     cdef Entry* dropped = <Entry*>spare.reserve(
@@ -228,6 +311,11 @@ def select(
     with nogil:
         if not source.is_sparse:
             for column in range(first, stop):
+                if source.bins.is_binned(column):
+                    codes, kept = &source.codes[column, 0], &target.codes[column, 0]
+                    for i in range(n_kept):
+                        kept[i] = codes[rows[i]]
+                    continue
                 separate(
                     &source.entries[column, 0],
                     n,

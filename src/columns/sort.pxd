@@ -1,8 +1,12 @@
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from .entries cimport Entry
+from .values cimport Strided
 
 
 cdef void argsort(
     const double* values, Py_ssize_t n, Entry* entries, uint64_t* work
+) noexcept nogil
+cdef void sort_rows(
+    Strided column, const int32_t* rows, Py_ssize_t n, Entry* entries, uint64_t* work
 ) noexcept nogil

@@ -214,30 +214,47 @@ cdef inline bint write_tile(
     cdef uint64_t key
     cdef uint32_t low = 0
     for i in range(n):
+        if i + 32 < n:
+            prefetch(<const char*>first + rows[i + 32] * stride)
         key = key_of((<const floating*>(<const char*>first + rows[i] * stride))[0])
         keys[i] = key >> 32
         low |= <uint32_t>key
     return low != 0
 
 
+cdef inline bint write_halves(
+    Strided column, const int32_t* rows, Py_ssize_t n, Entry* keys
+) noexcept nogil:
+    if column.is_double:
+        return write_tile(<const double*>column.first, column.stride, rows, n, keys)
+    return write_tile(<const float*>column.first, column.stride, rows, n, keys)
+
+
+cdef void sort_rows(
+    Strided column, const int32_t* rows, Py_ssize_t n, Entry* entries, uint64_t* work
+) noexcept nogil:
+    """Do as `argsort` for the values of some rows."""
+    cdef Doubles values = Doubles(NULL, column.stride, rows)
+    if write_halves(column, rows, n, entries):
+        values.first = column.first
+    sort_keys(entries, n, values, work)
+
+
 def write_keys(Columns columns, Py_ssize_t start, Py_ssize_t stop, uint8_t[::1] is_wide):
-    """Fill some positions of every column with the high halves of their keys.
+    """Fill some positions of every column that is not binned with the high halves of their keys.
 
     `is_wide` is set for each column in which the low halves matter.
     """
     cdef Py_ssize_t column, n
     cdef Strided source
-    cdef const int32_t* rows
-    cdef Entry* keys
     with nogil:
         while start < stop:
-            n, rows = min(stop - start, TILE), &columns.rows[start]
+            n = min(stop - start, TILE)
             for column in range(columns.n_columns):
                 source = columns.values.dense[columns.features[column]]
-                keys = &columns.entries[column, start]
-                if not source.is_double:
-                    write_tile(<const float*>source.first, source.stride, rows, n, keys)
-                elif write_tile(<const double*>source.first, source.stride, rows, n, keys):
+                if not columns.bins.is_binned(column) and write_halves(
+                    source, &columns.rows[start], n, &columns.entries[column, start]
+                ):
                     is_wide[column] = True
             start += n
 
@@ -255,6 +272,8 @@ def sort_columns(
     cdef Doubles values
     with nogil:
         for column in range(first, stop):
+            if columns.bins.is_binned(column):
+                continue
             source = columns.values.dense[columns.features[column]]
             values = Doubles(NULL, source.stride, &columns.rows[0])
             if is_wide[column]:

@@ -28,6 +28,14 @@ cdef inline double read(Strided column, Py_ssize_t row) noexcept nogil:
     return (<const double*>cell)[0] if column.is_double else (<const float*>cell)[0]
 
 
+cdef inline void read_rows(
+    Strided column, const int32_t* rows, Py_ssize_t n, double* values
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        values[i] = read(column, rows[i])
+
+
 cdef inline double value_at(Values values, Py_ssize_t feature, Py_ssize_t row) noexcept nogil:
     if values.is_sparse:
         return values.sparse_value(feature, row)

@@ -55,11 +55,14 @@ cdef struct Counts:
     Running sums
     Py_ssize_t n_outputs
     Slot* slots
+    Py_ssize_t n_slots
     const int64_t* terms  # the term of every count, if there are no weights
     double scale  # of the terms
     int64_t left_terms
     int64_t right_terms
     double unsplit
+    double rounding  # the error of a gain that is found from the terms
+    int64_t light  # the terms of a lighter side are too coarse, so its gain is found slot by slot
 
 ctypedef fused Scalar:
     Flags
@@ -142,9 +145,11 @@ cdef inline double log_term(int64_t amount, double excess, double expected) noex
     return amount * log1p(excess / expected)
 
 
-cdef inline double slot_gain(const Running* sums, int64_t amount, int64_t total) noexcept nogil:
+cdef inline double gain_of_contrast(
+    const Running* sums, int64_t amount, int64_t total, double gap
+) noexcept nogil:
     cdef double left = sums.weight, right = sums.total_weight - sums.weight
-    cdef double mean, gap = contrast(sums, amount, total)
+    cdef double mean
     if sums.formula == QUADRATIC:
         return gap * gap / (left * right * sums.total_weight)
     if sums.formula == POISSON and total > 0 and (amount == 0 or amount == total):
@@ -152,6 +157,31 @@ cdef inline double slot_gain(const Running* sums, int64_t amount, int64_t total)
     gap /= sums.total_weight
     mean = <double>total / sums.total_weight
     return log_term(amount, gap, left * mean) + log_term(total - amount, -gap, right * mean)
+
+
+cdef inline double slot_gain(const Running* sums, int64_t amount, int64_t total) noexcept nogil:
+    return gain_of_contrast(sums, amount, total, contrast(sums, amount, total))
+
+
+cdef inline double class_gain(const Running* sums, int64_t amount, int64_t total) noexcept nogil:
+    """Do as `slot_gain`. The contrast of a class that most rows have is found from the others."""
+    if total <= sums.total_weight - total:
+        return slot_gain(sums, amount, total)
+    return gain_of_contrast(
+        sums, amount, total, -contrast(sums, sums.weight - amount, sums.total_weight - total)
+    )
+
+
+cdef inline double gain_from_terms(const Counts* acc) noexcept nogil:
+    cdef int64_t left = acc.sums.weight, right = acc.sums.total_weight - left
+    cdef double purity
+    if acc.sums.formula == QUADRATIC:
+        purity = <double>acc.left_terms / left + <double>acc.right_terms / right
+    else:
+        purity = (
+            acc.left_terms + acc.right_terms - acc.n_outputs * (term(acc, left) + term(acc, right))
+        )
+    return (purity - acc.unsplit) / acc.scale
 
 
 cdef inline double gain(const Accumulator* acc) noexcept nogil:
@@ -164,18 +194,14 @@ cdef inline double gain(const Accumulator* acc) noexcept nogil:
         for k in range(1, acc.n_outputs + 1):
             found += slot_gain(sums, acc.left[k], acc.total[k])
     elif Accumulator is Counts:
-        if sums.formula == QUADRATIC:
-            found = <double>acc.left_terms / left + <double>acc.right_terms / right
-        else:
-            found = (
-                acc.left_terms + acc.right_terms
-                - acc.n_outputs * (term(acc, left) + term(acc, right))
-            )
-        found = (found - acc.unsplit) / acc.scale
+        if min(left, right) >= acc.light:
+            return gain_from_terms(acc)
+        for k in range(1, acc.n_slots + 1):
+            found += class_gain(sums, acc.slots[k].left, acc.slots[k].total)
     else:
         found = slot_gain(sums, sums.amount, sums.total_amount)
         if sums.formula == ENTROPY:
-            found += slot_gain(sums, left - sums.amount, sums.total_weight - sums.total_amount)
+            found += class_gain(sums, left - sums.amount, sums.total_weight - sums.total_amount)
     return found
 
 
@@ -189,6 +215,7 @@ cdef inline double restated(const Accumulator* acc, double to_beat) noexcept nog
     if Accumulator is Outputs:
         return to_beat * weight if acc.sums.formula == QUADRATIC else to_beat
     elif Accumulator is Counts:
+        to_beat -= acc.rounding
         return to_beat * acc.scale + acc.unsplit if acc.sums.formula == QUADRATIC else to_beat
     else:
         if acc.sums.formula == QUADRATIC or to_beat < 0:
@@ -214,12 +241,15 @@ cdef inline bint may_beat(const Accumulator* acc, double needed, double left) no
         left, right = acc.sums.weight, acc.sums.total_weight - acc.sums.weight
         if Accumulator is Pairs:
             squares = contrast(&acc.sums, acc.sums.amount, acc.sums.total_amount) ** 2
-        elif acc.sums.formula != QUADRATIC:
-            return gain(acc) > needed
         elif Accumulator is Outputs:
+            if acc.sums.formula != QUADRATIC:
+                return gain(acc) > needed
             for k in range(1, acc.n_outputs + 1):
                 gap = acc.left[k] * right - (acc.total[k] - acc.left[k]) * left
                 squares += gap * gap
-        else:
-            squares = acc.left_terms * right + acc.right_terms * left
+        elif acc.sums.formula != QUADRATIC:
+            return gain_from_terms(acc) > needed
+        else:  # each term was rounded down
+            squares = (acc.left_terms + acc.n_slots) * right
+            squares += (acc.right_terms + acc.n_slots) * left
         return squares >= needed * left * right

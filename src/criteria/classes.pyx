@@ -42,7 +42,7 @@ cdef class TwoClassScanner(SumScanner):
         super().__init__(weights, 1, formula)
         self.y, self.cells = y, cache
         self.cache = &self.cells[0]
-        self.storage = PAIRS if self.is_weighted else FLAGS
+        self.storage, self.counts_classes = PAIRS if self.is_weighted else FLAGS, True
         self.width = self.n_values = 2
 
     cdef int describe(self, Node* node, double* value) except -1 nogil:
@@ -101,7 +101,7 @@ cdef class ManyClassScanner(SumScanner):
     def __init__(self, y, weights, row_slots, integers, scale, n_classes, Formula formula):
         super().__init__(weights, y.shape[1], formula)
         self.y, self.row_slots, self.integers = y, row_slots, integers
-        self.storage = COUNTS
+        self.storage, self.counts_classes = COUNTS, True
         self.n_classes = n_classes
         self.n_values = self.n_outputs * n_classes
         self.slot_of = Scratch()
@@ -133,15 +133,19 @@ cdef class ManyClassScanner(SumScanner):
             self.integers[position] = whole_weight(self.weights[position], node)
         node.impurity = in_bits(impurity / self.n_outputs, self.formula)
         node.scaled_risk = impurity * weight
-
-        # These gains are differences of terms as large as the node's weight.
-        weight *= self.n_outputs
-        node.noise = 32 * DBL_EPSILON * weight
-        if self.formula == ENTROPY:
-            node.noise = node.noise * log(node.size + 2) + 4 * (n_slots + 1) / self.counts.scale
-        # Where even the best gain would be lost in that, ties would peel off a row at a time.
-        node.noise = min(node.noise, 0.01 * weight * node.impurity * node.impurity)
+        # Where even the best gain would be lost in rounding, the slower, precise form takes over.
+        node.noise = min(
+            self.rounding_in(node, n_slots),
+            0.01 * weight * self.n_outputs * node.impurity ** 2 + 1e-18 * node.scaled_risk,
+        )
         return 0
+
+    cdef inline double rounding_in(self, const Node* node, Py_ssize_t n_slots) noexcept nogil:
+        """Return the error of gains that are differences of terms as large as the node's weight."""
+        cdef double error = 32 * DBL_EPSILON * scaled_weight(self, node) * self.n_outputs
+        if self.formula == ENTROPY:
+            return error * log(node.size + 2) + 4 * (n_slots + 1) / self.counts.scale
+        return error
 
     cdef int enter(self, const Node* node) except -1 nogil:
         cdef const int32_t* slots = &self.row_slots[node.start, 0]
@@ -149,5 +153,9 @@ cdef class ManyClassScanner(SumScanner):
         cdef int32_t last = 0
         for i in range(node.size * self.n_outputs):
             last = max(last, slots[i])
-        self.width = last + 1
+        self.width, self.counts.n_slots = last + 1, last
+        self.counts.rounding = self.rounding_in(node, last)
+        self.counts.light = <int64_t>FULL_SCALE >> 12 if self.is_weighted else 0
+        if node.noise < self.counts.rounding:
+            self.counts.light = <int64_t>FULL_SCALE
         return SumScanner.enter(self, node)

@@ -1,10 +1,12 @@
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from ..columns.entries cimport Categories, Entry, Order
+from ..columns.entries cimport Categories, Entry, Histogram, Order
 from ..records cimport Node, margin
 from ..scratch cimport Scratch
 
+cdef enum:
+    TOGETHER = 4  # the most columns that `count` takes
 
 # The best cut so far, and the cuts that a scan may consider. Gains are in the node's scaled units.
 cdef struct Cut:
@@ -54,6 +56,8 @@ cdef class Scanner:
     ) except -1 nogil
     cdef int sum_categories(self, const Categories* categories) except -1 nogil
     cdef double subset_gain(self, const Categories* categories, uint32_t subset) except? -2 nogil
+    cdef int count(self, const uint8_t** codes, Histogram** histograms, int n) except -1 nogil
+    cdef double bound_bins(self, Histogram* histogram, double floor) except? -2 nogil
     cdef const Entry* every_row(self, const Order* order) except NULL nogil
 
 
@@ -67,6 +71,17 @@ cdef inline void accept(Scanner scanner, Cut* best, double gain, Py_ssize_t at) 
     best.gain = gain if gain > 0 else 0
     best.to_beat = best.gain + margin(scanner.node, best.gain)
     best.at = at
+
+
+cdef inline double floor_under(Scanner scanner, double score) noexcept nogil:
+    """Return a gain that a cut must beat to matter, given a score that some other cut reaches.
+
+    It is so far below that no near-tie is decided by which cuts were skipped. That is why the tree
+    depends neither on the bins nor on how threads share the columns.
+    """
+    if score < 0:
+        return -scanner.node.scaled_risk
+    return score - 1000 * margin(scanner.node, score)
 
 
 cdef inline bint is_heavy_enough(Scanner scanner, double fraction) noexcept nogil:

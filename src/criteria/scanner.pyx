@@ -3,7 +3,7 @@
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from ..columns.entries cimport POSITION, TIED, Categories, Entry, Order
+from ..columns.entries cimport POSITION, TIED, Categories, Entry, Histogram, Order
 from ..records cimport Node
 from ..scratch cimport Scratch
 
@@ -13,7 +13,8 @@ cdef class Scanner:
 
     A scanner implements `describe`, `scan` and `rank_categories`. It never sees thresholds or
     missing values: the search hands it rows in some order, and it finds the best place to cut
-    them. All its arrays are by position.
+    them. All its arrays are by position. To serve binned columns too, it implements `count` and
+    `bound_bins`, and its scans take histograms.
     """
 
     def __init__(self, const double[::1] weights, Py_ssize_t n_outputs):
@@ -99,6 +100,17 @@ cdef class Scanner:
         cdef Cut cut = Cut(-1, -1 - self.node.scaled_risk, at=0, first=n_rows, last=n_rows)
         self.scan_categories(categories, ranking, &cut)
         return cut.gain
+
+    cdef int count(self, const uint8_t** codes, Histogram** histograms, int n) except -1 nogil:
+        """Fill in the histograms of a few columns, given their codes by position."""
+        return 0
+
+    cdef double bound_bins(self, Histogram* histogram, double floor) except? -2 nogil:
+        """Bound the gain in each mixed bin, and return the highest bound.
+
+        Bounds above the floor are worth some work to tighten.
+        """
+        return 0
 
     cdef const Entry* every_row(self, const Order* order) except NULL nogil:
         """Return the order's n + n_zero entries, with a sparse column's zeros spelt out."""

@@ -18,6 +18,7 @@ cdef enum Storage:  # which accumulator reads the cache
 cdef class SumScanner(Scanner):
     cdef Storage storage
     cdef const void* cache
+    cdef bint counts_classes  # so that each amount is its row's weight, or else zero
     cdef Formula formula
     cdef Counts counts  # the parts of that accumulator that last for a whole node
 

@@ -4,9 +4,21 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from ..columns.entries cimport AHEAD, POSITION, TIED, UNCACHED, Categories, Entry, Order, all_tied
+from ..columns.entries cimport (
+    AHEAD,
+    MIXED,
+    POSITION,
+    SURVIVOR,
+    TIED,
+    UNCACHED,
+    Categories,
+    Entry,
+    Histogram,
+    Order,
+    all_tied,
+)
 from ..prefetch cimport prefetch
-from ..records cimport QUADRATIC, Formula, Node, margin, tie_tolerance
+from ..records cimport QUADRATIC, Formula, Node, tie_tolerance
 from ..scratch cimport Scratch
 from .accumulators cimport (
     Accumulator,
@@ -27,8 +39,10 @@ from .accumulators cimport (
     restated,
     term,
 )
+from .bounds cimport least_product, widest_contrast
+from .histograms cimport bound_each_bin, count_columns
 from .principal_axis cimport project_on_main_axis
-from .scanner cimport Cut, Scanner, accept, has_category, is_heavy_enough, is_monotonic
+from .scanner cimport Cut, Scanner, accept, floor_under, has_category, is_heavy_enough, is_monotonic
 
 cdef enum:
     GROUP = 8  # a block is a whole number of these
@@ -155,17 +169,13 @@ cdef inline double add_block(
     if is_one_value:
         return -1e300
     travel += acc.sums.amount - before.amount if Scalar is Flags else size
-    # The contrast goes from one end's value to the other's in steps whose sizes add up to at
-    # most `reach`. The product of the sides' weights is least at one of the ends.
-    cdef double total = before.total_weight, low = before.weight, high = acc.sums.weight
-    cdef double reach = travel * total + fabs(<double>before.total_amount) * (high - low)
-    cdef double gap = 0.5000001 * (reach + fabs(
-        (<double>before.amount + acc.sums.amount) * total - before.total_amount * (low + high)
-    ))
-    return gap * gap / min(
-        low * (before.total_weight - before.weight),
-        high * (before.total_weight - acc.sums.weight),
+    cdef double total = before.total_weight, total_amount = before.total_amount
+    cdef double gap = widest_contrast(
+        before.amount * total - total_amount * before.weight,
+        acc.sums.amount * total - total_amount * acc.sums.weight,
+        travel * total + fabs(total_amount) * (acc.sums.weight - before.weight),
     )
+    return gap * gap / least_product(before.weight, acc.sums.weight, before.total_weight)
 
 
 cdef Py_ssize_t try_blocks(
@@ -195,7 +205,7 @@ cdef Py_ssize_t try_blocks(
     if top:
         running.sums.weight, running.sums.amount = blocks[top - 1].weight, blocks[top - 1].amount
         found = allowed_gain(self, &running)
-        best.to_beat = max(best.to_beat, found - 4 * margin(self.node, fabs(found)))
+        best.to_beat = max(best.to_beat, floor_under(self, found))
 
     highest = restated(&running, best.to_beat)
     for i in range(n):
@@ -227,11 +237,53 @@ cdef inline int sweep(
     return 0
 
 
+cdef inline void move_category(SumScanner self, Py_ssize_t category, int64_t sign) noexcept nogil:
+    """Add the sums of a category, or of a bin, to the left, or take them away."""
+    cdef Py_ssize_t k, width = self.width
+    cdef const int64_t* sums = self.by_category + category * width
+    self.left[0] += sign * sums[0]
+    self.left[1] += sign * sums[1]
+    for k in range(2, width):
+        self.left[k] += sign * sums[k]
+
+
+cdef int scan_bins(
+    SumScanner self, Accumulator* acc, const Order* order, Cut* best
+) except -1 nogil:
+    """Try the cuts between bins, and those inside the survivors."""
+    cdef const Histogram* bins = order.histogram
+    cdef const Entry* entries = order.entries
+    cdef Py_ssize_t at, stop, i = 0, n = bins.n
+    self.by_category = bins.sums
+    if order.gap:
+        n -= 1
+        move_category(self, n, 1)
+    while i < n:
+        at, stop = order.gap + bins.starts[i], i + 1
+        if bins.kinds[i] == SURVIVOR:
+            while stop < n and bins.kinds[stop] == SURVIVOR:
+                stop += 1
+            sweep(self, acc, entries - at, at, order.gap + bins.starts[stop], best)
+            entries += bins.starts[stop] - bins.starts[i]
+        elif best.first <= at <= best.last and (
+            bins.kinds[i] != MIXED or bins.bounds[i] > best.to_beat
+        ):
+            start(self, acc)
+            if may_beat(acc, restated(acc, best.to_beat), at):
+                offer(self, acc[0], at, best)
+        while i < stop:
+            move_category(self, i, 1)
+            i += 1
+    return 0
+
+
 cdef int scan_with(
     SumScanner self, Accumulator* acc, const Order* order, Cut* best
 ) except -1 nogil:
     cdef Py_ssize_t gap = order.gap if order.n_zero else 0
     start_from_nothing(self, order)
+    if order.histogram:
+        return scan_bins(self, acc, order, best)
     if gap:
         sweep(self, acc, order.entries, 0, gap, best)
         if best.first <= gap <= best.last:
@@ -243,12 +295,6 @@ cdef int scan_with(
     return sweep(
         self, acc, order.entries - order.n_zero, gap + order.n_zero, order.n + order.n_zero, best
     )
-
-
-cdef inline void move_category(SumScanner self, Py_ssize_t category, int64_t sign) noexcept nogil:
-    cdef Py_ssize_t k, width = self.width
-    for k in range(width):
-        self.left[k] += sign * self.by_category[category * width + k]
 
 
 cdef inline double gain_of_left(SumScanner self) noexcept nogil:
@@ -304,6 +350,12 @@ cdef class SumScanner(Scanner):
             return scan_with(self, &outputs, order, best)
         return scan_with(self, &counts, order, best)
 
+    cdef int count(self, const uint8_t** codes, Histogram** histograms, int n) except -1 nogil:
+        return count_columns(self, codes, histograms, n)
+
+    cdef double bound_bins(self, Histogram* histogram, double floor) except? -2 nogil:
+        return bound_each_bin(self, histogram, floor)
+
     cdef void add_up(
         self, const Entry* entries, Py_ssize_t n, int sign, int64_t* sums
     ) noexcept nogil:
@@ -335,14 +387,17 @@ cdef class SumScanner(Scanner):
 
     cdef int sum_categories(self, const Categories* categories) except -1 nogil:
         cdef Py_ssize_t category, size = sizeof(int64_t) * self.width * categories.n
-        self.by_category = <int64_t*>memset(self.tables.reserve(size), 0, size)
-        for category in range(categories.n):
-            self.add_up(
-                categories.order.entries + categories.starts[category],
-                categories.starts[category + 1] - categories.starts[category],
-                1,
-                self.by_category + category * self.width,
-            )
+        if categories.order.histogram:
+            self.by_category = categories.order.histogram.sums
+        else:
+            self.by_category = <int64_t*>memset(self.tables.reserve(size), 0, size)
+            for category in range(categories.n):
+                self.add_up(
+                    categories.order.entries + categories.starts[category],
+                    categories.starts[category + 1] - categories.starts[category],
+                    1,
+                    self.by_category + category * self.width,
+                )
         start_from_nothing(self, categories.order)
         self.subset = 0
         return 0

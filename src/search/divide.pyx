@@ -1,7 +1,7 @@
 """Move the rows of nodes to their children, once each row has its side."""
 
 cimport cython
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from ..columns.partition cimport Partitioner
 from ..criteria.scanner cimport Scanner
@@ -45,17 +45,23 @@ cdef class Divider:
         self.weights = None if weights is None else weights.view("u4")
 
     def divide(
-        self, const Node[::1] nodes, int32_t first_index, Node[::1] children, double[:, ::1] values
+        self, const int64_t[::1] nodes, double patience, Node[::1] children, double[:, ::1] values
     ):
-        """Write two children for each node, numbered from `first_index`, and their values."""
-        cdef Py_ssize_t i, child
+        """Write two children for each node, and their values.
+
+        A child's stage is its size times `patience`, or its parent's if that is less.
+        """
+        cdef Py_ssize_t i, k
+        cdef const Node* parent
         with nogil:
             for i in range(nodes.shape[0]):
                 self.partitioner.update(&nodes[0], i, 0, self.partitioner.columns.n_columns)
-                self.move_rows(nodes[i].start, nodes[i].size, &children[2 * i])
-                for child in range(2 * i, 2 * i + 2):
-                    children[child].index = first_index + child
-                    self.scanner.measure_node(&children[child], &values[child, 0])
+                parent = &self.partitioner.columns.nodes[nodes[i]]
+                self.move_rows(parent.start, parent.size, &children[2 * i])
+                for k in range(2 * i, 2 * i + 2):
+                    children[k].is_stale, children[k].parent_stage = True, parent.stage
+                    children[k].stage = <int32_t>min(children[k].size * patience, parent.stage)
+                    self.scanner.measure_node(&children[k], &values[k, 0])
 
     cdef int move_rows(self, int32_t start, int32_t size, Node* pair) except -1 nogil:
         cdef const uint8_t* side = &self.side[0]

@@ -9,7 +9,7 @@ from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
 from ..columns.columns cimport Columns
-from ..columns.entries cimport MISSING, POSITION, Categories, Entry, Order
+from ..columns.entries cimport POSITION, SURVIVOR, Categories, Entry, Histogram, Order
 from ..columns.values cimport prefetch_value, value_at
 from ..records cimport LEFT, UNKNOWN, Split
 from ..scratch cimport Scratch
@@ -17,6 +17,7 @@ from ..scratch cimport Scratch
 cdef enum:  # stand-ins for a row beside a threshold
     ZERO_ROW = -1  # one of a sparse column's unlisted zeros
     NO_ROW = -2
+    UNPLACED = -1  # as its number of categories, marks a split that still has rows for values
 
 
 cdef inline double midpoint(double low, double high) noexcept nogil:
@@ -47,6 +48,23 @@ cdef inline double value_of(Columns columns, Py_ssize_t feature, double row) noe
     return value_at(columns.values, feature, <Py_ssize_t>row)
 
 
+cdef double binned_value(
+    Columns columns, const Split* split, const Order* order, bint is_above
+) noexcept nogil:
+    """Return the value on one side of a cut, which is that of a survivor or of a whole bin."""
+    cdef const Histogram* bins = order.histogram
+    cdef Py_ssize_t i = 0, skipped = 0, at = split.cut - 1 + is_above
+    if at >= order.n:
+        return NAN
+    while bins.starts[i + 1] <= at:
+        if bins.kinds[i] != SURVIVOR:
+            skipped += bins.starts[i + 1] - bins.starts[i]
+        i += 1
+    if bins.kinds[i] != SURVIVOR:
+        return (bins.lowest if is_above else bins.highest)[bins.codes[i]]
+    return value_of(columns, split.feature, columns.rows[order.entries[at - skipped] & POSITION])
+
+
 @cython.final
 cdef class Recorder:
     """Completes the splits of one kernel call, and keeps the categories that they list."""
@@ -55,8 +73,13 @@ cdef class Recorder:
         self.columns, self.codes, self.goes_left = columns, Scratch(), Scratch()
 
     cdef void note_cut(self, Split* split, const Order* order) noexcept nogil:
-        """Leave the rows beside the cut in `below` and `above`, for `place_thresholds`."""
-        split.threshold, split.n_categories = 0, 0
+        """Place a cut's threshold, or leave the rows beside it for `place_thresholds`."""
+        if order.histogram:
+            split.below = binned_value(self.columns, split, order, False)
+            split.above = binned_value(self.columns, split, order, True)
+            split.threshold = midpoint(split.below, split.above)
+            return
+        split.n_categories = UNPLACED
         split.below = row_at(self.columns, order, split.cut - 1)
         split.above = row_at(self.columns, order, split.cut)
 
@@ -67,17 +90,21 @@ cdef class Recorder:
         cdef Py_ssize_t i, most = self.n_listed + categories.n
         cdef int64_t* codes = <int64_t*>self.codes.reserve(sizeof(int64_t) * most)
         cdef uint8_t* goes_left = <uint8_t*>self.goes_left.reserve(most)
+        cdef const Histogram* bins = categories.order.histogram
         cdef Entry entry
+        cdef double code
         split.threshold = split.below = split.above = NAN
         split.first_category, split.missing = self.n_listed, UNKNOWN
         for i in range(categories.n):
-            entry = categories.order.entries[categories.starts[i]]
-            if entry & MISSING:
+            if bins:
+                code = NAN if bins.codes[i] == bins.n_bins else bins.lowest[bins.codes[i]]
+            else:
+                entry = categories.order.entries[categories.starts[i]]
+                code = value_of(self.columns, split.feature, self.columns.rows[entry & POSITION])
+            if isnan(code):
                 split.missing = sides[i]
             elif sides[i] != UNKNOWN:
-                codes[self.n_listed] = <int64_t>value_at(
-                    self.columns.values, split.feature, self.columns.rows[entry & POSITION]
-                )
+                codes[self.n_listed] = <int64_t>code
                 goes_left[self.n_listed] = sides[i] == LEFT
                 self.n_listed += 1
         split.n_categories = self.n_listed - split.first_category
@@ -88,12 +115,13 @@ cdef class Recorder:
         cdef Py_ssize_t i
         cdef Split* split
         for i in range(n):
-            if i + 8 < n and splits[i + 8].score >= 0 and splits[i + 8].threshold == 0:
+            if i + 8 < n and splits[i + 8].n_categories == UNPLACED:
                 split = splits + i + 8
                 prefetch_value(self.columns.values, split.feature, <Py_ssize_t>split.below)
                 prefetch_value(self.columns.values, split.feature, <Py_ssize_t>split.above)
             split = splits + i
-            if split.score >= 0 and split.threshold == 0:
+            if split.n_categories == UNPLACED:
+                split.n_categories = 0
                 split.below = value_of(self.columns, split.feature, split.below)
                 split.above = value_of(self.columns, split.feature, split.above)
                 split.threshold = midpoint(split.below, split.above)

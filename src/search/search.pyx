@@ -1,17 +1,24 @@
-"""The best split of each node, over all columns or in each."""
+"""The best split of each node, over all columns or in each.
+
+Where it pays, a node is first surveyed: each column gets a score that it reaches and a bound that
+it cannot beat. The exact search then skips whatever falls short of the best of those scores.
+"""
 
 cimport cython
-from libc.stdint cimport int8_t, uint8_t, uint64_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from ..columns.columns cimport Columns, Visit, next_order, visit_columns
 from ..columns.entries cimport Entry, Order
 from ..columns.partition cimport Partitioner
-from ..criteria.scanner cimport Cut, Scanner, accept
+from ..criteria.scanner cimport Cut, Scanner, accept, floor_under
 from ..records cimport LEFT, RIGHT, UNKNOWN, Node, Split, clear_split, margin
 from ..scratch cimport Scratch
 from .recorder cimport Recorder
+from .screen cimport Screen
 from .subsets cimport Subsets
+from .survey cimport Survey
 
 
 cdef inline uint64_t scramble(uint64_t bits) noexcept nogil:
@@ -33,15 +40,6 @@ cdef inline bint beats(const Node* node, double score, double earlier) noexcept 
     return score >= 0 if earlier < 0 else score > earlier + margin(node, earlier)
 
 
-cdef inline double floor_under(const Node* node, double score) noexcept nogil:
-    """Return a gain that a cut must beat to matter, given a score that some column reaches.
-
-    It is so far below that no near-tie in a column is decided by which columns were scanned
-    before it. That is why the tree does not depend on how threads share the columns.
-    """
-    return score - 1000 * margin(node, score) if score >= 0 else -node.scaled_risk
-
-
 @cython.final
 cdef class Searcher:
     """One thread's means of finding splits."""
@@ -51,101 +49,190 @@ cdef class Searcher:
     cdef Partitioner partitioner
     cdef Subsets subsets
     cdef Recorder recorder
+    cdef Screen screen
+    cdef Survey own_survey
     cdef Scratch rotated
-    cdef Scratch drawn
+    cdef Scratch draws
     cdef bint learns_missing
+    cdef bint starts_rough
     # By feature.
     cdef const uint8_t[::1] is_nominal
     cdef const uint8_t[::1] is_charged
     cdef const int8_t[::1] directions
-    # The fraction of the present node's risk that a charged column pays for each category.
+    # Of the frontier.
+    cdef const int64_t[::1] nodes
+    cdef const double[:, ::1] bounds
+    cdef const double[::1] costs
+    cdef const uint64_t[::1] seeds
+    cdef Py_ssize_t n_drawn
+    # Of the present node.
+    cdef Node* node
+    cdef const uint8_t* drawn
     cdef double category_cost
 
-    def __init__(self, Scanner scanner, Partitioner partitioner, rules):
+    def __init__(self, Scanner scanner, Partitioner partitioner, rules, bint starts_rough):
         self.scanner, self.partitioner, self.columns = scanner, partitioner, partitioner.columns
         self.subsets = Subsets(scanner, rules.exhaustive_limits)
-        self.recorder, self.rotated, self.drawn = Recorder(self.columns), Scratch(), Scratch()
-        self.learns_missing = not rules.n_surrogates
+        self.recorder, self.rotated, self.draws = Recorder(self.columns), Scratch(), Scratch()
+        self.screen, self.own_survey = Screen(scanner, self.columns), self.new_survey()
+        self.learns_missing, self.starts_rough = not rules.n_surrogates, starts_rough
         self.is_nominal, self.is_charged = rules.is_nominal, rules.is_charged
         self.directions = rules.directions
         scanner.min_rows, scanner.min_weight = rules.min_rows, rules.min_weight
 
-    def search(
-        self,
-        frontier,
-        const double[::1] reached,
-        bint is_rough,
-        Py_ssize_t first,
-        Py_ssize_t stop,
-        Split[:, ::1] splits,
-    ):
-        """Search columns first:stop of each node, and return the categories that are listed.
+    def new_survey(self):
+        return Survey(self.columns.bins, self.scanner.n_values + 1)
 
-        `splits` has a row for each node, with room for its best split or for one from every
-        column. A column that cannot win may be left without one. `reached`, if given, has a
-        score for each node that some column is known to reach.
+    def load(self, frontier):
+        """Take the nodes that the next calls work on."""
+        self.nodes, self.bounds, self.costs, self.seeds, self.n_drawn = frontier
+
+    def search(self, nodes, columns, double tolerance, Split[:, ::1] splits):
+        """Write the best split of a slice of the nodes, on a slice of the columns.
+
+        Return the categories that they list. `tolerance` is as in `Screen.conclude`.
         """
-        cdef const Node[::1] nodes = frontier.nodes
-        cdef const double[:, ::1] bounds = frontier.bounds
-        cdef const double[::1] costs = frontier.category_costs
-        cdef const uint64_t[::1] seeds = frontier.seeds
-        cdef Py_ssize_t i, n_drawn = frontier.n_drawn
-        cdef const uint8_t* drawn = NULL
-        cdef double floor
-        self.scanner.is_rough = is_rough
+        cdef Py_ssize_t i, start = nodes.start, first = columns.start, stop = columns.stop
+        cdef Survey survey = self.own_survey
         with nogil:
-            for i in range(nodes.shape[0]):
-                self.partitioner.update(&nodes[0], i, first, stop)
-                self.scanner.enter(&nodes[i])
-                if bounds is not None:
-                    self.scanner.lowest, self.scanner.highest = bounds[i, 0], bounds[i, 1]
-                if seeds is not None:
-                    drawn = self.draw(n_drawn, seeds[i])
-                self.category_cost = 0 if costs is None else costs[i]
-                floor = floor_under(&nodes[i], -1 if reached is None else reached[i])
-                if splits.shape[1] == 1:
-                    self.find_best(first, stop, drawn, floor, &splits[i, 0])
-                else:
-                    self.find_each(first, stop, drawn, floor, &splits[i, 0])
-                    self.recorder.place_thresholds(&splits[i, first], stop - first)
-            if splits.shape[1] == 1:
-                self.recorder.place_thresholds(&splits[0, 0], nodes.shape[0])
+            for i in range(splits.shape[0]):
+                self.partitioner.update(&self.nodes[start], i, first, stop)
+                self.enter(start + i)
+                self.survey_columns(survey, first, stop, NULL)
+                if survey.is_taken:
+                    self.screen.conclude(survey, self.node, first, stop, tolerance)
+                    self.partitioner.hand_over(self.node, survey.earlier_stage, first, stop)
+                self.find_best(survey, first, stop, &splits[i, 0])
+            self.recorder.place_thresholds(&splits[0, 0], splits.shape[0])
         return self.recorder.take_categories()
 
-    cdef int find_best(
-        self, Py_ssize_t first, Py_ssize_t stop, const uint8_t* drawn, double floor, Split* best
+    # The same for one large node in three steps, of which threads share the first and the last.
+    # `splits` gets one from each column that can matter.
+
+    def survey(self, Py_ssize_t i, columns, Survey survey, Split[::1] splits):
+        """Survey some columns of node i. If its sibling is in the frontier, the left goes first."""
+        cdef Py_ssize_t first = columns.start, stop = columns.stop
+        with nogil:
+            self.partitioner.update(&self.nodes[0], i, first, stop)
+            self.enter(i)
+            self.survey_columns(survey, first, stop, &splits[0])
+            self.recorder.place_thresholds(&splits[first], stop - first)
+        return self.recorder.take_categories()
+
+    def conclude(self, Py_ssize_t i, double tolerance, Survey survey):
+        """Conclude a survey of all columns. Return those that are not finished yet."""
+        self.enter(i)
+        self.screen.conclude(survey, self.node, 0, survey.n_columns, tolerance)
+        return [
+            column
+            for column in range(survey.n_columns)
+            if survey.bounds[column] >= survey.floor
+            or self.node.stage < self.columns.bins.limits[column] <= survey.earlier_stage
+        ]
+
+    def finish(self, Py_ssize_t i, Py_ssize_t column, Survey survey, Split[::1] splits):
+        """Search one of the columns that `conclude` returned."""
+        with nogil:
+            self.partitioner.hand_over(
+                &self.columns.nodes[self.nodes[i]], survey.earlier_stage, column, column + 1
+            )
+            if survey.bounds[column] >= survey.floor:
+                self.enter(i)
+                self.find_best(survey, column, column + 1, &splits[column])
+                self.recorder.place_thresholds(&splits[column], 1)
+        return self.recorder.take_categories()
+
+    cdef inline int enter(self, Py_ssize_t i) except -1 nogil:
+        self.node = &self.columns.nodes[self.nodes[i]]
+        self.scanner.enter(self.node)
+        if self.bounds is not None:
+            self.scanner.lowest, self.scanner.highest = self.bounds[i, 0], self.bounds[i, 1]
+        self.drawn = NULL
+        if self.seeds is not None:
+            self.drawn = self.draw(self.n_drawn, self.seeds[i])
+        self.category_cost = 0 if self.costs is None else self.costs[i]
+        return 0
+
+    cdef inline Visit visit(self, Survey survey, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+        cdef Visit visit = visit_columns(self.columns, self.node, first, stop, self.drawn)
+        visit.histograms = survey.histograms
+        return visit
+
+    cdef inline int survey_columns(
+        self, Survey survey, Py_ssize_t first, Py_ssize_t stop, Split* splits
     ) except -1 nogil:
-        cdef const Node* node = self.scanner.node
-        cdef Visit visit = visit_columns(self.columns, node, first, stop, drawn)
+        """Count the binned columns, and survey all if a floor would spare some work.
+
+        Given `splits`, always survey, and finish the columns that need no second look.
+        """
+        cdef double floor = floor_under(self.scanner, -1)
+        cdef Py_ssize_t column
+        cdef Order order
+        cdef Split found
+        cdef bint is_needed = splits != NULL, is_exact
+        if self.node.stage >= self.columns.bins.least_limit:
+            is_needed |= self.screen.count(survey, first, stop, self.drawn)
+        survey.floor, survey.is_taken = floor, is_needed or self.starts_rough
+        if not survey.is_taken:
+            return 0
+        for column in range(first, stop):
+            survey.reached[column], survey.bounds[column] = -1, -INFINITY
+            if splits:
+                clear_split(splits + column)
+        cdef Visit visit = self.visit(survey, first, stop)
+        self.scanner.is_rough = self.starts_rough
+        while next_order(self.columns, &visit, &order):
+            column = visit.column
+            is_exact = not (self.starts_rough or order.histogram and order.histogram.n_mixed)
+            if self.starts_rough:
+                survey.bounds[column] = INFINITY
+            elif not is_exact:
+                survey.bounds[column] = self.scanner.bound_bins(order.histogram, INFINITY)
+                if survey.bounds[column] < floor and order.histogram.n_mixed == order.histogram.n:
+                    continue
+            if self.try_column(column, &order, floor, &found):
+                survey.reached[column] = found.score
+                floor = max(floor, floor_under(self.scanner, found.score))
+                if splits and is_exact:
+                    splits[column] = found
+                    self.record(splits + column, &order)
+                else:
+                    survey.bounds[column] = max(survey.bounds[column], found.score)
+        self.scanner.is_rough = False
+        return 0
+
+    cdef inline int next_column(
+        self, Survey survey, Visit* visit, Order* order, double floor
+    ) except -1 nogil:
+        """Do as `next_order`, but skip what cannot reach the floor, and sort any survivors."""
+        while next_order(self.columns, visit, order):
+            if not survey.is_taken:
+                return True
+            if survey.bounds[visit.column] >= floor:
+                if order.histogram and order.histogram.n_mixed:
+                    self.screen.sort_survivors(self.node, visit.column, order, floor)
+                return True
+        return False
+
+    cdef inline int find_best(
+        self, Survey survey, Py_ssize_t first, Py_ssize_t stop, Split* best
+    ) except -1 nogil:
+        cdef Visit visit = self.visit(survey, first, stop)
         cdef Py_ssize_t n_listed = self.recorder.n_listed
-        cdef double attainable = node.scaled_risk
+        cdef double floor = survey.floor, attainable = self.node.scaled_risk
         cdef Order order
         cdef Split found
         if self.learns_missing:
             attainable = min(attainable, self.scanner.attainable)
         clear_split(best)
-        while next_order(self.columns, &visit, &order):
+        while self.next_column(survey, &visit, &order, floor):
             if self.try_column(visit.column, &order, floor, &found):
-                if beats(node, found.score, best.score):
+                if beats(self.node, found.score, best.score):
                     best[0], self.recorder.n_listed = found, n_listed
                     self.record(best, &order)
-                    if not beats(node, attainable, best.score):
+                    if not beats(self.node, attainable, best.score):
                         break
-                    floor = max(floor, floor_under(node, best.score))
-        return 0
-
-    cdef int find_each(
-        self, Py_ssize_t first, Py_ssize_t stop, const uint8_t* drawn, double floor, Split* splits
-    ) except -1 nogil:
-        cdef Visit visit = visit_columns(self.columns, self.scanner.node, first, stop, drawn)
-        cdef Order order
-        cdef Py_ssize_t column
-        for column in range(first, stop):
-            clear_split(splits + column)
-        while next_order(self.columns, &visit, &order):
-            if self.try_column(visit.column, &order, floor, splits + visit.column):
-                self.record(splits + visit.column, &order)
-                floor = max(floor, floor_under(self.scanner.node, splits[visit.column].score))
+                    floor = max(floor, floor_under(self.scanner, best.score))
         return 0
 
     cdef inline int try_column(
@@ -205,10 +292,13 @@ cdef class Searcher:
         cdef Cut other = best[0]
         self.scanner.scan(&whole, best)
 
-        cdef Entry* rotated = <Entry*>self.rotated.reserve(sizeof(Entry) * whole.n)
-        memcpy(rotated, order.entries + order.n, sizeof(Entry) * order.n_missing)
-        memcpy(rotated + order.n_missing, order.entries, sizeof(Entry) * order.n)
-        whole.entries, whole.gap = rotated, order.gap + order.n_missing
+        cdef Entry* rotated
+        if not order.histogram:
+            rotated = <Entry*>self.rotated.reserve(sizeof(Entry) * whole.n)
+            memcpy(rotated, order.entries + order.n, sizeof(Entry) * order.n_missing)
+            memcpy(rotated + order.n_missing, order.entries, sizeof(Entry) * order.n)
+            whole.entries = rotated
+        whole.gap = order.gap + order.n_missing
         other.first = max(other.first, order.n_missing + 1)
         if best.at:  # let a tie through: it wins if its threshold is lower
             other.to_beat = max(other.to_beat, best.gain - margin(self.scanner.node, best.gain))
@@ -237,7 +327,7 @@ cdef class Searcher:
     cdef const uint8_t* draw(self, Py_ssize_t n, uint64_t seed) except NULL nogil:
         """Mark n of the table's features at random, by Floyd's method."""
         cdef Py_ssize_t top, pick, n_features = self.directions.shape[0]
-        cdef uint8_t* drawn = <uint8_t*>memset(self.drawn.reserve(n_features), 0, n_features)
+        cdef uint8_t* drawn = <uint8_t*>memset(self.draws.reserve(n_features), 0, n_features)
         seed = scramble(seed)
         for top in range(n_features - n, n_features):
             pick = (scramble(seed + top) >> 32) * (top + 1) >> 32
@@ -245,11 +335,13 @@ cdef class Searcher:
         return drawn
 
 
-def keep_best(const Node[::1] nodes, const Split[:, ::1] splits, Split[::1] best):
-    """Write the best of each node's splits, which are in the order of their columns."""
+def keep_best(
+    const Node[::1] nodes, const int64_t[::1] chosen, const Split[:, ::1] splits, Split[:, ::1] best
+):
+    """Write the best of each chosen node's splits, which are in the order of their columns."""
     cdef Py_ssize_t i, j
-    for i in range(nodes.shape[0]):
-        clear_split(&best[i])
+    for i in range(chosen.shape[0]):
+        clear_split(&best[i, 0])
         for j in range(splits.shape[1]):
-            if beats(&nodes[i], splits[i, j].score, best[i].score):
-                best[i] = splits[i, j]
+            if beats(&nodes[chosen[i]], splits[i, j].score, best[i, 0].score):
+                best[i, 0] = splits[i, j]

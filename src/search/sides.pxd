@@ -19,7 +19,11 @@ cdef class Sides:
     cdef const uint8_t* goes_left
 
     cdef void use_categories(self, const int64_t[::1] codes, const uint8_t[::1] goes_left)
+    cdef int side_of(self, const Split* split, double value) noexcept nogil
     cdef int ask(self, const Split* split, Py_ssize_t position) noexcept nogil
     cdef Py_ssize_t ask_all(self, const Node* node, const Split* split, int rest) except -1 nogil
+    cdef int ask_bins(
+        self, const Node* node, const Split* split, Py_ssize_t column, int rest
+    ) except -1 nogil
     cdef void settle(self, const Node* node, const Split* splits, Py_ssize_t n) noexcept nogil
     cdef int heavier(self, const Node* node) noexcept nogil

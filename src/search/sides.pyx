@@ -3,15 +3,19 @@
 cimport cython
 from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.string cimport memset
+from libc.string cimport memchr, memset
 
-from ..columns.columns cimport find_order
+from ..columns.bins cimport MAX_CODES
+from ..columns.columns cimport find_order, is_sorted
 from ..columns.entries cimport POSITION, Categories, Entry, Order, find_categories
 from ..columns.partition cimport Partitioner
-from ..columns.values cimport value_at
+from ..columns.values cimport prefetch_value, value_at
 from ..records cimport LEFT, RIGHT, UNKNOWN, Node, Split
 from ..scratch cimport Scratch
 from ..tree.questions cimport answer
+
+cdef enum:
+    BY_VALUE = 4  # the side of a bin that the threshold falls in
 
 
 cdef inline void set_side(uint8_t* side, const Entry* entries, Py_ssize_t n, int to) noexcept nogil:
@@ -28,26 +32,26 @@ cdef class Sides:
         self.partitioner, self.columns = partitioner, partitioner.columns
         self.weights, self.side, self.starts = weights, side, Scratch()
 
-    def mark(self, const Node[::1] nodes, const Split[:, ::1] splits, codes, goes_left):
+    def mark(self, const int64_t[::1] nodes, const Split[:, ::1] splits, codes, goes_left):
         """Send each row LEFT or RIGHT. `splits` has each node's own, then any surrogates."""
         cdef Py_ssize_t i, n = splits.shape[1]
+        cdef const Node* node
         cdef const Split* split
         self.use_categories(codes, goes_left)
         with nogil:
             for i in range(nodes.shape[0]):
                 self.partitioner.update(&nodes[0], i, 0, self.columns.n_columns)
-                split = &splits[i, 0]
-                if self.ask_all(&nodes[i], split, split.missing if n == 1 else UNKNOWN):
-                    self.settle(&nodes[i], split, n)
+                node, split = &self.columns.nodes[nodes[i]], &splits[i, 0]
+                if self.ask_all(node, split, split.missing if n == 1 else UNKNOWN):
+                    self.settle(node, split, n)
 
     cdef void use_categories(self, const int64_t[::1] codes, const uint8_t[::1] goes_left):
         if codes.shape[0]:
             self.codes, self.goes_left = &codes[0], &goes_left[0]
 
-    cdef int ask(self, const Split* split, Py_ssize_t position) noexcept nogil:
-        """Return the side of one row, which is UNKNOWN if it cannot answer."""
+    cdef int side_of(self, const Split* split, double value) noexcept nogil:
         return answer(
-            value_at(self.columns.values, split.feature, self.columns.rows[position]),
+            value,
             split.threshold,
             split.flipped,
             self.codes + split.first_category,
@@ -55,17 +59,24 @@ cdef class Sides:
             split.n_categories,
         )
 
+    cdef int ask(self, const Split* split, Py_ssize_t position) noexcept nogil:
+        """Return the side of one row, which is UNKNOWN if it cannot answer."""
+        cdef Py_ssize_t row = self.columns.rows[position]
+        return self.side_of(split, value_at(self.columns.values, split.feature, row))
+
     cdef Py_ssize_t ask_all(self, const Node* node, const Split* split, int rest) except -1 nogil:
         """Do as `ask` for a whole node, but send missing values to `rest`.
 
-        The sorted column spares reading most of the values. Return whether any side may be UNKNOWN.
+        The column spares reading most of the values. Return whether any side may be UNKNOWN.
         """
         cdef uint8_t* side = &self.side[0]
         cdef Order order
         cdef Categories categories
-        cdef Py_ssize_t i, low
+        cdef Py_ssize_t i, low, column = self.columns.column_of[split.feature]
         cdef int found
         cdef bint is_open = False
+        if column >= 0 and not is_sorted(self.columns, column, node.stage):
+            return self.ask_bins(node, split, column, rest)
         if split.cut < 0 or not find_order(self.columns, node, split.feature, &order):
             for i in range(node.start, node.start + node.size):
                 side[i] = self.ask(split, i)
@@ -89,6 +100,38 @@ cdef class Sides:
             set_side(side, order.entries, split.cut, LEFT)
         set_side(side, order.entries + order.n, order.n_missing, rest)
         return is_open or order.n_missing and rest == UNKNOWN
+
+    cdef int ask_bins(
+        self, const Node* node, const Split* split, Py_ssize_t column, int rest
+    ) except -1 nogil:
+        """Do as `ask_all` for a binned column."""
+        cdef const uint8_t* codes = &self.columns.codes[column, node.start]
+        cdef uint8_t* side = &self.side[node.start]
+        cdef uint8_t by_code[MAX_CODES]
+        cdef uint8_t seen = 0
+        cdef Py_ssize_t i, n = 0, size = node.size, n_bins = self.columns.bins.n_bins[column]
+        for i in range(n_bins):
+            by_code[i] = self.side_of(split, self.columns.bins.lowest[column, i])
+            if not self.columns.bins.is_single(column, i):
+                if by_code[i] != self.side_of(split, self.columns.bins.highest[column, i]):
+                    by_code[i] = BY_VALUE
+        by_code[n_bins] = rest
+        for i in range(size):
+            side[i] = by_code[codes[i]]
+            seen |= side[i]
+
+        # The rows that need their values are gathered first, so that the reads overlap.
+        cdef int32_t asked[64]
+        cdef uint8_t* found = <uint8_t*>memchr(side, BY_VALUE, size) if seen & BY_VALUE else NULL
+        while found:
+            asked[n] = node.start + (found - side)
+            prefetch_value(self.columns.values, split.feature, self.columns.rows[asked[n]])
+            found, n = <uint8_t*>memchr(found + 1, BY_VALUE, side + size - found - 1), n + 1
+            if n == 64 or not found:
+                for i in range(n):
+                    self.side[asked[i]] = self.ask(split, asked[i])
+                n = 0
+        return seen & UNKNOWN
 
     cdef void settle(self, const Node* node, const Split* splits, Py_ssize_t n) noexcept nogil:
         """Place the rows that could not answer the first of a node's n splits."""

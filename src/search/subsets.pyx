@@ -23,7 +23,8 @@ cdef class Subsets:
 
     cdef int load(self, const Order* order) except -1 nogil:
         """Find the column's categories, and make room for their sides."""
-        cdef void* starts = self.start_memory.reserve(sizeof(int32_t) * (order.n + 1))
+        cdef Py_ssize_t n_entries = 0 if order.histogram else order.n
+        cdef void* starts = self.start_memory.reserve(sizeof(int32_t) * (n_entries + 1))
         self.categories = find_categories(order, <int32_t*>starts)
         self.sides = <uint8_t*>self.side_memory.reserve(self.categories.n)
         return 0

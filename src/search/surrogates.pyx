@@ -49,7 +49,7 @@ cdef class Surrogates:
         self.is_nominal, self.is_charged = rules.is_nominal, rules.is_charged
 
     def find(
-        self, const Node[::1] nodes, Split[::1] splits, codes, goes_left, Split[:, ::1] surrogates
+        self, const int64_t[::1] nodes, Split[::1] splits, codes, goes_left, Split[:, ::1] found
     ):
         """Write each split's surrogates, best first, and return the categories that they list.
 
@@ -57,16 +57,17 @@ cdef class Surrogates:
         with the majority, and it earns that fraction of the split's gain. The majority's side
         becomes the split's side for rows that can answer nothing.
         """
-        cdef Py_ssize_t i, n = surrogates.shape[1]
+        cdef Py_ssize_t i, n = found.shape[1]
         self.sides.use_categories(codes, goes_left)
         with nogil:
             for i in range(nodes.shape[0]):
                 self.sides.partitioner.update(&nodes[0], i, 0, self.columns.n_columns)
-                self.sides.ask_all(&nodes[i], &splits[i], UNKNOWN)
-                self.node, self.tie = &nodes[i], tie_tolerance(&nodes[i])
+                self.node = &self.columns.nodes[nodes[i]]
+                self.tie = tie_tolerance(self.node)
+                self.sides.ask_all(self.node, &splits[i], UNKNOWN)
                 self.majority = splits[i].missing = self.sides.heavier(self.node)
-                self.find_for(&splits[i], &surrogates[i, 0], n)
-            self.recorder.place_thresholds(&surrogates[0, 0], nodes.shape[0] * n)
+                self.find_for(&splits[i], &found[i, 0], n)
+            self.recorder.place_thresholds(&found[0, 0], nodes.shape[0] * n)
         return self.recorder.take_categories()
 
     cdef inline void vote(self, Py_ssize_t position, int sign, Votes* votes) noexcept nogil:

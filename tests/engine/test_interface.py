@@ -15,6 +15,8 @@ from fastcart.fitting.params import growth_params, read_features
 from fastcart.growth.loop import Start, grow
 from fastcart.runtime.threads import Threads
 
+ROOT = np.array([0])
+
 
 def open_dataset(model, X, y, w=None, has_folds=False):
     """Return a function from rows to an engine, and the parameters of growth on all the rows."""
@@ -24,7 +26,9 @@ def open_dataset(model, X, y, w=None, has_folds=False):
     problem = model._task.read(settings, sample)
     chosen = read_features(settings, problem)
     params = growth_params(settings, problem, chosen, problem.usable, 0)
-    job = Job(problem.criterion, problem.target, chosen.searched, has_folds, None, None)
+    job = Job(
+        problem.criterion, problem.target, chosen.searched, has_folds, False, np.inf, None, None
+    )
     dataset = LocalDataset(sample.table, job, Threads(1), lambda status: None)
     return lambda rows=problem.usable: dataset.engine(params.search, rows, Threads(1)), params
 
@@ -43,13 +47,13 @@ def test_each_columns_best_split_below_a_given_split(rng, criterion):
     y, w = target(rng, criterion, X), weights(rng, "real", len(X))
     model = estimator(criterion, categorical_features=[0], min_samples_leaf=1)
     engine = open_dataset(model, X, y, w)[0]()
-    children = engine.apply(engine.root().records, given_split(1, 0.2)).records
-    found = engine.best_split_per_column(Frontier(children)).records
+    children = engine.apply(ROOT, given_split(1, 0.2)).records
+    found = engine.best_split_per_column(Frontier(np.arange(2))).records
     for child, splits in zip(children, found, strict=True):
         node = Node.root(criterion, X, y, w, [0]).take(rows_of(engine, child))
         assert_array_equal(splits["feature"], range(4))
         assert_allclose(splits["gain"], [node.search(j)[1].max() for j in range(4)], rtol=1e-7)
-    best = engine.best_splits(Frontier(children)).records[:, 0]
+    best = engine.best_splits(Frontier(np.arange(2))).records[:, 0]
     assert_array_equal(best["feature"], found["gain"].argmax(axis=1))
 
 
@@ -64,7 +68,7 @@ def test_given_splits_send_unanswered_rows_to_the_heavier_side(rng, form):
         (given_split(0, {2: False, 0: True, 1: False}), X[:, 0] == 0),
     ]:
         engine = make_engine()
-        left = engine.apply(engine.root().records, split).records[0]
+        left = engine.apply(ROOT, split).records[0]
         assert_array_equal(rows_of(engine, left), np.flatnonzero(goes_left))
 
 
@@ -72,7 +76,7 @@ def test_a_split_with_an_empty_side_is_refused(rng):
     X = mixed(rng)
     engine = open_dataset(estimator("gini"), X, target(rng, "gini", X))[0]()
     with pytest.raises(ValueError, match="each way"):
-        engine.apply(engine.root().records, given_split(1, 100.0))
+        engine.apply(ROOT, given_split(1, 100.0))
 
 
 @pytest.mark.parametrize("has_folds", [False, True])

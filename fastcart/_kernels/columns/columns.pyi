@@ -1,4 +1,5 @@
-from ..._types import Array, Ints
+from ..._types import Array, Ints, Records
+from .bins import Bins
 from .values import Values
 
 class Columns:
@@ -7,6 +8,15 @@ class Columns:
     n_columns: int
     n_cells: int
     is_sparse: bool
+    bins: Bins
+    nodes: Records
     def __init__(
-        self, values: Values, features: Ints, rows: Ints, entries: Array, tags: Ints | None = None
+        self,
+        values: Values,
+        features: Ints,
+        rows: Ints,
+        bins: Bins,
+        codes: Array | None,
+        entries: Array,
+        tags: Ints | None = None,
     ) -> None: ...

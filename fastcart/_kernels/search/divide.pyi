@@ -1,4 +1,4 @@
-from ..._types import Array, Floats, Records
+from ..._types import Array, Floats, Ints, Records
 from ..columns.partition import Partitioner
 from ..criteria.scanner import Scanner
 
@@ -6,6 +6,4 @@ class Divider:
     def __init__(
         self, scanner: Scanner, partitioner: Partitioner, *by_position: Array | None
     ) -> None: ...
-    def divide(
-        self, nodes: Records, first_index: int, children: Records, values: Floats
-    ) -> None: ...
+    def divide(self, nodes: Ints, patience: float, children: Records, values: Floats) -> None: ...

@@ -5,5 +5,5 @@ from .sides import Sides
 class Surrogates:
     def __init__(self, sides: Sides, rules: SearchRules) -> None: ...
     def find(
-        self, nodes: Records, splits: Records, codes: Ints, goes_left: Array, surrogates: Records
+        self, nodes: Ints, splits: Records, codes: Ints, goes_left: Array, found: Records
     ) -> tuple[Ints, Array] | None: ...

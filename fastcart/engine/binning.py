@@ -1,0 +1,91 @@
+"""When columns are screened by bins, and when they are sorted. None of this changes the tree.
+
+Counting a node costs a little for each row and more for each bin. A sorted column costs more for
+each row, but nothing else. So a column stays binned until its nodes are a few times its bins.
+"""
+
+import math
+
+import numpy as np
+
+from .._kernels.columns.bins import MAX_CODES, Bins
+from .._kernels.columns.values import Values
+from .._types import Array, Floats, Ints
+from ..data.schema import Schema
+from ..runtime.threads import Threads, spans
+from .interface import Job
+from .workspace import Workspace
+
+#: Smaller tables are sorted at once. Tests raise this to grow the same tree without bins.
+LEAST_ROWS: float = 4096
+#: Rows that choose the bins: one in so many, within these limits.
+SAMPLE_STEP, LEAST_SAMPLE, MOST_SAMPLE = 16, 512, 8192
+#: Cells in one task.
+TASK_CELLS = 2**19
+#: Up to this many depths, a sort is repaid in part only.
+FEW_DEPTHS = 8
+
+
+def least_binned_rows(n_bins: Floats, mixed_fraction: Floats, n_slots: int) -> Floats:
+    """Return for some columns the smallest node in which counting is quicker than sorting."""
+    return (24 + 3 * n_bins + 400 * mixed_fraction) * max(n_slots / 3, 1)
+
+
+def patience(depths_left: float) -> float:
+    """Return how many times smaller than that a node may be, if few depths are left to search."""
+    return max(FEW_DEPTHS / max(depths_left, 1), 1)
+
+
+def tolerance(depths_left: float) -> float:
+    """Return the fraction of a node's cells that may survive before it gives up on bins."""
+    return 0.15 + 0.4 / max(depths_left, 1)
+
+
+def choose_bins(values: Values, schema: Schema, job: Job, rows: Ints, threads: Threads) -> Bins:
+    """Return the bins of the columns that are worth screening in a tree on these rows."""
+    n, features = len(rows), job.features
+    n_slots = job.criterion.footprint(job.target).binned_slots
+    bins = Bins(len(features))
+    if n < LEAST_ROWS or not n_slots or job.has_surrogates or not len(features):
+        return bins
+    size = min(max(n // SAMPLE_STEP, LEAST_SAMPLE), MOST_SAMPLE, n)
+    # Steps of the golden ratio fall evenly on the rows, and into step with no pattern in them.
+    sample = rows[np.sort(np.arange(size) * (math.sqrt(5) - 1) / 2 % 1 * n).astype(np.intp)]
+    n_categories = np.zeros(len(schema), np.int32)
+    if not schema.is_plain:
+        n_categories[:] = [len(feature.categories) for feature in schema.features]
+    found, n_categories = np.empty((len(features), 2)), n_categories[features]
+
+    def choose(_: int, group: slice) -> None:
+        bins.choose(values, features, n_categories, sample, group.start, group.stop, found)
+
+    bins.make_room()
+    threads.map(choose, spans(len(features), TASK_CELLS // 32 // size + 1))
+    limits = least_binned_rows(found[:, 0], found[:, 1], n_slots)
+    # Folds share one sort of a column, but each tree sorts its own nodes when they leave the bins.
+    worth = n >= limits * np.where(found[:, 1] > 0.5, 32 if job.has_folds else 4, 2)
+    if worth.any():
+        np.asarray(bins.limits)[worth] = limits[worth]
+        bins.least_limit = int(limits[worth].min())
+    return bins
+
+
+def code_columns(
+    values: Values, bins: Bins, features: Ints, rows: Ints, workspace: Workspace, threads: Threads
+) -> Array | None:
+    """Return the bin of each row in each binned column, and drop the bins that stay empty."""
+    if not bins.has_any:
+        return None
+    codes = workspace.array((len(features), len(rows)), np.uint8)
+
+    def code(_: int, part: slice) -> Array:
+        return bins.code(values, features, rows, part.start, part.stop, codes)
+
+    parts = spans(len(rows), max(TASK_CELLS // len(features), 4096, len(rows) // 1024))
+    is_used = np.bitwise_or.reduce(threads.map(code, parts))
+    # Two empty bins, as at the ends of a column's range, are not worth a pass over its codes.
+    n_empty = ((np.arange(MAX_CODES) < np.asarray(bins.n_bins)[:, None]) > is_used).sum(axis=1)
+    gapped = np.flatnonzero((n_empty > 2) & is_used.any(axis=1)).tolist()
+    most = 1 if len(rows) * len(gapped) < TASK_CELLS else 0
+    threads.map(lambda _, j: bins.compact(j, is_used[j], codes[j]), gapped, most)
+    return codes

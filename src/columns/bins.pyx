@@ -1,0 +1,246 @@
+"""Map each column's values to at most 255 ordered bins.
+
+Any such map keeps the search exact, so a sample of the rows can choose it. A frequent value gets a
+bin to itself, which never needs sorting. The bins narrow towards the column's ends, where a few
+rows can change a gain the most.
+"""
+
+import numpy as np
+
+cimport cython
+from libc.math cimport INFINITY, M_PI, NAN, cos, fabsf, isfinite, nextafter
+from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from ..scratch cimport Scratch
+from .entries cimport MISSING, POSITION, TIED, Entry
+from .sort cimport argsort
+from .values cimport Values, read_rows
+
+cdef enum:
+    MAX_EDGES = MAX_CODES - 2
+    TILE = 512  # rows that are coded together, so that a row-major table is read once
+    ONE = 0x3F800000  # the bits of 1 as a float32
+
+# Where the edges go, as fractions of the sample.
+cdef double[MAX_EDGES] QUANTILES = [
+    (1 - cos(M_PI * (k + 1.5) / (MAX_EDGES + 2))) / 2 for k in range(MAX_EDGES)
+]
+
+
+cdef inline int32_t cell_of(Grid grid, double value) noexcept nogil:
+    cdef float offset = <float>((value - grid.centre) * grid.scale)
+    cdef float size = fabsf(offset) + <float>1
+    cdef int32_t sign, bits
+    size = size if size < grid.farthest else grid.farthest
+    memcpy(&sign, &offset, 4)
+    memcpy(&bits, &size, 4)
+    bits = MAX_CELLS // 2 + (((bits - ONE) >> grid.shift) ^ (sign >> 31))
+    return bits if offset == offset else MAX_CELLS
+
+
+cdef Grid grid_for(const double* edges, Py_ssize_t n, double centre, double width) noexcept nogil:
+    """Return the finest grid that covers some finite edges and is linear over the given width."""
+    cdef Grid grid = Grid(centre, 1 / min(max(width, 1e-300), 1e300), 0, 0)
+    cdef int32_t bits
+    grid.farthest = min(max(edges[n - 1] - centre, centre - edges[0]) * grid.scale, 1e30) * 1.1 + 1
+    memcpy(&bits, &grid.farthest, 4)
+    while (bits - ONE) >> grid.shift >= MAX_CELLS // 2:
+        grid.shift += 1
+    return grid
+
+
+cdef Py_ssize_t crowding(Grid grid, const double* edges, Py_ssize_t n) noexcept nogil:
+    """Count the edges that share a cell with the last but one. They slow coding down."""
+    cdef Py_ssize_t i, count = 0
+    for i in range(2, n):
+        count += cell_of(grid, edges[i]) == cell_of(grid, edges[i - 2])
+    return count
+
+
+cdef void make_coder(Coder* coder, Py_ssize_t n_edges) noexcept nogil:
+    """Complete a coder that has its edges."""
+    cdef const double* edges = coder.edges
+    cdef Py_ssize_t i, cell, done = 0, n = n_edges
+    cdef Grid skewed
+    while n and not isfinite(edges[0]):
+        edges, n = edges + 1, n - 1
+    while n and not isfinite(edges[n - 1]):
+        n -= 1
+    coder.grid = Grid(0, 1, 1, 0)
+    if n:  # a column is either humped about its median, or crowded towards zero or its start
+        coder.grid = grid_for(edges, n, edges[n // 2], edges[3 * n // 4] - edges[n // 4])
+        while done < n - 1 and edges[done] < 0:
+            done += 1
+        skewed = grid_for(edges, n, edges[done], edges[min(done + 4, n - 1)] - edges[done])
+        if crowding(skewed, edges, n) < crowding(coder.grid, edges, n):
+            coder.grid = skewed
+    done = 0
+    for i in range(n_edges + 1):
+        cell = cell_of(coder.grid, coder.edges[i] + 0.0) + 1 if i < n_edges else MAX_CELLS
+        memset(coder.first_bin + done, i, cell - done)
+        done = cell
+    coder.first_bin[MAX_CELLS] = n_edges + 1
+    coder.edges[n_edges] = coder.edges[n_edges + 1] = NAN
+
+
+cdef double choose_edges(
+    const double* values, const Entry* order, Py_ssize_t n, double* edges, int32_t* n_edges
+) noexcept nogil:
+    """Place edges among a sorted sample. Return how many of its values have no bin of their own."""
+    cdef Py_ssize_t i, stop, passed, n_distinct = 0, start = 0, quantile = 0, count = 0, own = 0
+    cdef double value
+    while n and order[n - 1] & MISSING:
+        n -= 1
+    for i in range(n):
+        n_distinct += not order[i] & TIED
+    while start < n:
+        stop, passed = start + 1, quantile
+        while stop < n and order[stop] & TIED:
+            stop += 1
+        while quantile < MAX_EDGES and QUANTILES[quantile] * n < stop:
+            quantile += 1
+        passed = 2 if 2 * n_distinct <= MAX_EDGES else min(quantile - passed, stop - start)
+        value = values[order[start] & POSITION]
+        if passed and not (count and edges[count - 1] == value):
+            edges[count] = value
+            count += 1
+        if passed > 1 and value < INFINITY:
+            edges[count] = nextafter(value, INFINITY)
+            count, own = count + 1, own + stop - start
+        start = stop
+    n_edges[0] = count
+    return n - own
+
+
+cdef void code_tile(
+    const Coder* coder, const double* values, Py_ssize_t n, uint8_t* codes, uint8_t* is_used
+) noexcept nogil:
+    cdef int32_t cells[TILE]
+    cdef Grid grid = coder.grid
+    cdef Py_ssize_t i, code
+    for i in range(n):
+        cells[i] = cell_of(grid, values[i] + 0.0)
+    for i in range(n):
+        code = coder.first_bin[cells[i]]
+        code += values[i] >= coder.edges[code]
+        while values[i] >= coder.edges[code]:
+            code += 1
+        codes[i], is_used[code] = code, True
+
+
+@cython.final
+cdef class Bins:
+    """The bins of some columns. At first none is binned, so all are sorted in every node.
+
+    `choose` places a column's bins, and setting its limit puts them to use. Then `code` finds those
+    of its rows, and `compact` drops the ones that stayed empty. Threads may share out each step.
+    """
+
+    def __init__(self, Py_ssize_t n_columns):
+        self.n_bins = np.zeros(n_columns, np.int32)
+        self.limits = np.full(n_columns, INT32_MAX, np.int32)
+        self.least_limit = INT32_MAX
+
+    @property
+    def has_any(self):
+        return self.least_limit < INT32_MAX
+
+    @property
+    def has_all(self):
+        return self.has_any and np.max(self.limits) < INT32_MAX
+
+    def make_room(self):
+        """Allocate what the other steps need, which is some kilobytes for each column."""
+        self.lowest, self.highest = np.empty((2, len(self.limits), MAX_CODES))
+        self.coders = np.empty((len(self.limits), sizeof(Coder) // 8), np.int64)
+
+    def choose(
+        self,
+        Values values,
+        const int32_t[::1] features,
+        const int32_t[::1] n_categories,
+        const int32_t[::1] sample,
+        Py_ssize_t first,
+        Py_ssize_t stop,
+        double[:, ::1] found,
+    ):
+        """Place the bins of columns first:stop, from their categories or else some rows.
+
+        For each, `found` gets about how many bins it fills, and the fraction of its rows that
+        share a bin with other values.
+        """
+        cdef Py_ssize_t column, i, n = sample.shape[0]
+        cdef Scratch memory = Scratch(), entries = Scratch(), work = Scratch()
+        cdef double* sampled = <double*>memory.reserve(sizeof(double) * n)
+        cdef Entry* order = <Entry*>entries.reserve(sizeof(Entry) * n)
+        cdef uint64_t* words = <uint64_t*>work.reserve(2 * sizeof(uint64_t) * n)
+        cdef Coder* coder
+        cdef int32_t n_edges
+        with nogil:
+            for column in range(first, stop):
+                coder, n_edges = <Coder*>&self.coders[column, 0], n_categories[column] - 1
+                if n_edges > MAX_EDGES:
+                    found[column, 0], found[column, 1] = INFINITY, 0
+                    continue
+                if n_edges >= 0:
+                    for i in range(n_edges + 1):
+                        self.lowest[column, i] = self.highest[column, i] = i
+                        coder.edges[i] = i + 1
+                    found[column, 0], found[column, 1] = n_edges + 1, 0
+                else:
+                    read_rows(values.dense[features[column]], &sample[0], n, sampled)
+                    argsort(sampled, n, order, words)
+                    found[column, 1] = choose_edges(sampled, order, n, coder.edges, &n_edges) / n
+                    found[column, 0] = n_edges if found[column, 1] else n_edges / 2.0
+                    self.lowest[column, 0], self.highest[column, n_edges] = -INFINITY, INFINITY
+                    for i in range(n_edges):
+                        self.highest[column, i] = nextafter(coder.edges[i], -INFINITY)
+                        self.lowest[column, i + 1] = coder.edges[i]
+                make_coder(coder, n_edges)
+                self.n_bins[column] = n_edges + 1
+
+    def code(
+        self,
+        Values values,
+        const int32_t[::1] features,
+        const int32_t[::1] rows,
+        Py_ssize_t start,
+        Py_ssize_t stop,
+        uint8_t[:, ::1] codes,
+    ):
+        """Write the bins of some positions. Return which bins of each column they use."""
+        used = np.zeros((features.shape[0], MAX_CODES), np.uint8)
+        cdef uint8_t[:, ::1] is_used = used
+        cdef double tile[TILE]
+        cdef Py_ssize_t column, n
+        with nogil:
+            while start < stop:
+                n = min(stop - start, TILE)
+                for column in range(features.shape[0]):
+                    if self.is_binned(column):
+                        read_rows(values.dense[features[column]], &rows[start], n, tile)
+                        code_tile(
+                            <Coder*>&self.coders[column, 0],
+                            tile,
+                            n,
+                            &codes[column, start],
+                            &is_used[column, 0],
+                        )
+                start += n
+        return used
+
+    def compact(self, Py_ssize_t column, const uint8_t[::1] is_used, uint8_t[::1] codes):
+        """Number a column's bins again without the empty ones. Missing values stay last."""
+        cdef uint8_t renumbered[MAX_CODES]
+        cdef Py_ssize_t i, n = 0
+        with nogil:
+            for i in range(self.n_bins[column]):
+                renumbered[i] = n
+                self.lowest[column, n] = self.lowest[column, i]
+                self.highest[column, n] = self.highest[column, i]
+                n += is_used[i]
+            renumbered[self.n_bins[column]] = n
+            self.n_bins[column] = n
+            for i in range(codes.shape[0]):
+                codes[i] = renumbered[codes[i]]

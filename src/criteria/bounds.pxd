@@ -1,0 +1,42 @@
+# The most that any cut could gain inside a stretch of rows, of which only the sums are known.
+#
+# A stretch is a block of a sorted column, or a bin. As its rows pass to the left, the contrast goes
+# from one end's value to the other's in steps whose sizes add up to a known reach. That limits how
+# far it can stray in between.
+
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int64_t
+
+from .accumulators cimport Running, slot_gain
+
+
+cdef inline double widest_contrast(double before, double after, double reach) noexcept nogil:
+    """Return the greatest size that the contrast can have, with some room for rounding."""
+    return 0.5000001 * (fabs(before + after) + reach)
+
+
+cdef inline double least_product(int64_t low, int64_t high, int64_t total) noexcept nogil:
+    """Return the least product of the sides' weights, as the left goes from `low` to `high`."""
+    return min(<double>low * <double>(total - low), <double>high * <double>(total - high))
+
+
+cdef inline double tight_log_bound(
+    Running sums, int64_t high, double before, double after, double reach
+) noexcept nogil:
+    """Bound one slot's logarithmic gain, where the quadratic form would give about twice as much.
+
+    The gain is convex in the left weight and the contrast, so it is greatest at a corner of their
+    ranges. Return infinity if a corner is not a possible cut.
+    """
+    cdef int64_t low = sums.weight
+    cdef double amount, bound = 0, total = sums.total_weight
+    cdef int corner
+    for corner in range(4):
+        sums.weight = high if corner & 1 else low
+        amount = (before + after) / 2 + (0.5000001 if corner & 2 else -0.5000001) * reach
+        amount = (amount + <double>sums.total_amount * sums.weight) / total
+        amount += 1 if corner & 2 else 0  # so that rounding down moves it outwards
+        if not (0 < sums.weight < sums.total_weight and 1 <= amount < sums.total_amount):
+            return INFINITY
+        bound = max(bound, slot_gain(&sums, <int64_t>amount, sums.total_amount))
+    return bound

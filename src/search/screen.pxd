@@ -1,0 +1,26 @@
+cimport cython
+from libc.stdint cimport uint8_t
+
+from ..columns.columns cimport Columns
+from ..columns.entries cimport Order
+from ..criteria.scanner cimport Scanner
+from ..records cimport Node
+from ..scratch cimport Scratch
+from .survey cimport Survey
+
+
+@cython.final
+cdef class Screen:
+    cdef Scanner scanner
+    cdef Columns columns
+    cdef Scratch positions, rows, entries, work
+
+    cdef int count(
+        self, Survey survey, Py_ssize_t first, Py_ssize_t stop, const uint8_t* drawn
+    ) except -1 nogil
+    cdef int conclude(
+        self, Survey survey, Node* node, Py_ssize_t first, Py_ssize_t stop, double tolerance
+    ) except -1 nogil
+    cdef int sort_survivors(
+        self, const Node* node, Py_ssize_t column, Order* order, double floor
+    ) except -1 nogil

@@ -32,7 +32,7 @@ class LocalDataset:
         n_cells = table.n_rows * len(job.features) if table.csc is None else table.csc.nnz
         in_place = table.csc is not None or table.matrix is not None
         copied = [] if in_place else [j for j in job.features.tolist() if not table.is_view(j)]
-        # A cell takes a code and an entry in each set of columns, and up to 8 bytes if it is converted.
+        # A cell takes a code and an entry in each set of columns, and more if it is converted.
         column_bytes = 5 * n_cells * (1 + job.has_folds) + 8 * table.n_rows * len(copied)
         self._workspace = plan_workspace(job, column_bytes, threads.count)
         self.is_small = (

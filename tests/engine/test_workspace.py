@@ -71,7 +71,7 @@ def test_too_little_memory_is_refused_with_the_amount(data):
 
 def test_too_little_disk_is_refused_with_the_amount(data, tmp_path, mapped, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
-    with pytest.raises(OSError, match=r"need 0\.10 MB of disk"):
+    with pytest.raises(OSError, match=r"need 0\.12 MB of disk"):
         CARTRegressor(pruning=None, memory_limit=TIGHT, work_dir=tmp_path).fit(*data)
     assert not mapped
 

@@ -107,6 +107,9 @@ class ClusterDataset:
     def with_surrogates(self, nodes: Ints, splits: Splits) -> Splits:
         raise ValueError("Surrogates need all columns in one place.")
 
+    def copies(self, node: int, count: int) -> "ClusterDataset":
+        raise ValueError("A cluster holds one tree at a time.")
+
     def apply(self, nodes: Ints, splits: Splits) -> Nodes:
         """The owner of each split's column finds the rows' sides, and all shards are told."""
         sides = np.zeros(-(-int(self._root.records["size"][0]) // 8), np.uint8)

@@ -33,7 +33,8 @@ class LocalDataset:
         in_place = table.csc is not None or table.matrix is not None
         copied = [] if in_place else [j for j in job.features.tolist() if not table.is_view(j)]
         # A cell takes a code and an entry in each set of columns, and more if it is converted.
-        column_bytes = 5 * n_cells * (1 + job.has_folds) + 8 * table.n_rows * len(copied)
+        n_sets = 1 + job.has_folds + job.has_copies
+        column_bytes = 5 * n_cells * n_sets + 8 * table.n_rows * len(copied)
         self._workspace = plan_workspace(job, column_bytes, threads.count)
         self.is_small = (
             n_cells * job.criterion.footprint(job.target).nanoseconds < SMALL_EFFORT
@@ -54,7 +55,7 @@ class LocalDataset:
             columns = self._make_columns(chosen, threads)
         else:
             columns = select_rows(self._all_rows, n_rows, chosen, self._workspace, threads)
-        return LocalEngine(columns, chosen, self._job, rules, threads)
+        return LocalEngine(columns, chosen, self._job, rules, threads, self._workspace)
 
     def route(self, router: Router, rows: Ints) -> Iterator[tuple[Table, Ints]]:
         for piece in spans(len(rows), BATCH_CELLS // len(self._table.schema) + 1024):

@@ -27,6 +27,8 @@ class Job(NamedTuple):
     max_depth: float
     memory_limit: int | None
     work_dir: Directory
+    #: Whether room is needed for `Engine.copies`, with as many rows as the table.
+    has_copies: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +85,7 @@ class Engine(Protocol):
     """
 
     def root(self) -> Nodes:
-        """Return the node of all the rows."""
+        """Return the node of all the rows, or the nodes that `copies` made."""
 
     def best_splits(self, frontier: Frontier) -> Splits:
         """Return each node's best split. One that has none gets a negative score."""
@@ -99,6 +101,9 @@ class Engine(Protocol):
 
     def rows(self) -> Ints:
         """Return the table's row at each position. A node's record says which positions it has."""
+
+    def copies(self, node: int, count: int) -> "Engine":
+        """Return another engine, with so many copies of an impure node as its roots."""
 
 
 class Dataset(Protocol):

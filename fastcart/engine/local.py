@@ -17,8 +17,10 @@ from .._types import Ints
 from ..runtime.threads import Threads
 from . import binning
 from .interface import Frontier, Job, Nodes, SearchRules
+from .sorting import repeat_node
 from .splits import Listed, Splits, join_categories, side_by_side
 from .tasks import Planner
+from .workspace import Workspace
 
 #: Roughly the nanoseconds that it takes to give one row its side and its new position.
 ROW_EFFORT = 4
@@ -56,12 +58,15 @@ class LocalEngine:
         job: Job,
         rules: SearchRules,
         threads: Threads,
+        workspace: Workspace,
+        n_roots: int = 1,
+        stage: int = ROOT_STAGE,
     ) -> None:
         n, criterion, footprint = len(rows), job.criterion, job.criterion.footprint(job.target)
         #: By position: the side that each row takes at this depth.
         self.side = np.zeros(n, np.uint8)
         self._columns, self._rows, self._rules, self._threads = columns, rows, rules, threads
-        self._depths_left = job.max_depth
+        self._job, self._workspace, self._depths_left = job, workspace, job.max_depth
         row_cells = columns.n_cells / n if footprint.skips_zeros else columns.n_columns
         n_planned = PLANNED_THREADS if criterion.starts_rough else threads.count
         self._searches = Planner(n, row_cells * (1 + footprint.nanoseconds), n_planned)
@@ -83,9 +88,9 @@ class LocalEngine:
 
         is_small = self._searches.is_always_one_task and self._moves.is_always_one_task
         self._kernels = [make_kernels() for _ in range(1 if is_small else threads.count)]
-        self._root = self._new_nodes(1)
-        self._root.records[0] = 0
-        self._root.records["size"], self._root.records["stage"] = n, ROOT_STAGE
+        roots, size = np.zeros(n_roots, NODE), n // n_roots
+        roots["start"], roots["size"], roots["stage"] = range(0, n, size), size, stage
+        self._root = Nodes(roots, np.empty((n_roots, self._kernels[0].scanner.n_values)))
         self._kernels[0].scanner.measure(*self._root)
         self._records = columns.nodes = self._root.records
 
@@ -94,6 +99,16 @@ class LocalEngine:
 
     def rows(self) -> Ints:
         return self._rows
+
+    def copies(self, node: int, count: int) -> "LocalEngine":
+        self._kernels[0].partitioner.update_all(np.array([node]))
+        start, size, stage = (int(self._records[name][node]) for name in ("start", "size", "stage"))
+        rows = np.tile(self._rows[start : start + size], count)
+        columns = repeat_node(self._columns, node, rows, count, self._workspace)
+        job = self._job._replace(max_depth=self._depths_left)
+        return LocalEngine(
+            columns, rows, job, self._rules, self._threads, self._workspace, count, stage
+        )
 
     def best_splits(self, frontier: Frontier) -> Splits:
         nodes, n_columns = frontier.nodes, self._columns.n_columns

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._kernels.columns import partition, sort
+from .._kernels.columns import copies, partition, sort
 from .._kernels.columns.bins import Bins
 from .._kernels.columns.columns import Columns
 from .._kernels.columns.values import Values
@@ -73,15 +73,30 @@ def select_rows(
     n = len(rows)
     moved = np.full(n_rows, n, np.uint32)
     moved[rows] = np.arange(n, dtype=np.uint32)
-    if columns.is_sparse:
-        entries = np.empty((1, columns.n_cells + 1), np.uint32)
-        tags = np.empty(columns.n_cells + 1, np.int32)
-    else:
-        entries, tags = workspace.entries(columns.n_columns, n), None
-    codes = workspace.array((columns.n_columns, n), np.uint8) if columns.bins.has_any else None
-    chosen = Columns(columns.values, columns.features, rows, columns.bins, codes, entries, tags)
+    chosen = _blank_like(columns, rows, columns.n_cells, workspace)
     threads.map(
         lambda _, group: partition.select(columns, chosen, moved, group.start, group.stop),
         spans(columns.n_columns, TASK_CELLS // n + 1),
     )
     return chosen
+
+
+def repeat_node(
+    columns: Columns, node: int, rows: Ints, count: int, workspace: Workspace
+) -> Columns:
+    """Return columns with so many copies of a node, whose rows are given for all the copies."""
+    n_cells = count * copies.count_cells(columns, node) if columns.is_sparse else 0
+    repeated = _blank_like(columns, rows, n_cells, workspace)
+    copies.repeat_node(columns, node, repeated)
+    return repeated
+
+
+def _blank_like(columns: Columns, rows: Ints, n_cells: int, workspace: Workspace) -> Columns:
+    """Return unfilled columns for some rows, which have `n_cells` in all if they are sparse."""
+    n = len(rows)
+    if columns.is_sparse:
+        entries, tags = np.empty((1, n_cells + 1), np.uint32), np.empty(n_cells + 1, np.int32)
+    else:
+        entries, tags = workspace.entries(columns.n_columns, n), None
+    codes = workspace.array((columns.n_columns, n), np.uint8) if columns.bins.has_any else None
+    return Columns(columns.values, columns.features, rows, columns.bins, codes, entries, tags)

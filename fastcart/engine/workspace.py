@@ -55,6 +55,7 @@ def plan_workspace(job: Job, column_bytes: int, n_threads: int) -> Workspace:
     footprint, n_rows = job.criterion.footprint(job.target), len(y)
     row_bytes = STATE_BYTES + footprint.cache_bytes + footprint.bytes_per_thread * n_threads
     resident = n_rows * row_bytes + y.nbytes + (0 if weights is None else weights.nbytes)
+    resident *= 1 + job.has_copies
     if memory_limit is None and resident + column_bytes < _MODEST_BYTES:
         return Workspace()
     free = min(memory_limit or math.inf, free_memory())

@@ -34,6 +34,11 @@ cdef inline double midpoint(double low, double high) noexcept nogil:
     return middle if low <= middle < high else INFINITY if isnan(high) else low
 
 
+def threshold_between(double low, double high):
+    """Return the threshold that a search would put between two neighbouring values."""
+    return midpoint(low, high)
+
+
 cdef inline Py_ssize_t row_at(Columns columns, const Order* order, Py_ssize_t at) noexcept nogil:
     if at >= order.n + order.n_zero:
         return NO_ROW

@@ -91,3 +91,21 @@ def test_growth_from_a_node_gives_its_branch(rng, criterion, has_folds):
         branch = grow(make_engine(reached[node]), params, 1, start=Start(depth=1))
         own_leaves = np.unique(leaves[reached[node]])
         assert_allclose(branch.value[~branch.is_split], model.tree_.value[own_leaves])
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("rows", [120, 9000])
+@pytest.mark.parametrize("criterion", CONSTANT_LEAVES)
+def test_copies_of_a_node_grow_as_it_does(rng, criterion, rows, form):
+    X = np.hstack([mixed(rng, rows), np.ones((rows, 1))])
+    model = estimator(criterion, categorical_features=[0])
+    engine = open_dataset(model, form(X), target(rng, criterion, X))[0]()
+    engine.apply(ROOT, given_split(1, -0.5))
+
+    def two_depths(engine, nodes):
+        children = engine.apply(nodes, engine.best_splits(Frontier(nodes))).records
+        splits = engine.best_splits(Frontier(np.arange(len(children)))).records[:, 0]
+        return np.column_stack([children["size"], splits["feature"], splits["threshold"]])
+
+    copied = two_depths(engine.copies(1, 3), np.arange(3))
+    assert_array_equal(copied, np.tile(two_depths(engine, np.array([1])), (3, 1)))

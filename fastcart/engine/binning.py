@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from .._kernels.columns.bins import MAX_CODES, Bins
+from .._kernels.columns.bins import Bins
 from .._kernels.columns.values import Values
 from .._types import Array, Floats, Ints
 from ..data.schema import Schema
@@ -78,14 +78,13 @@ def code_columns(
         return None
     codes = workspace.array((len(features), len(rows)), np.uint8)
 
-    def code(_: int, part: slice) -> Array:
-        return bins.code(values, features, rows, part.start, part.stop, codes)
+    def code(_: int, part: slice) -> None:
+        bins.code(values, features, rows, part.start, part.stop, codes)
 
     parts = spans(len(rows), max(TASK_CELLS // len(features), 4096, len(rows) // 1024))
-    is_used = np.bitwise_or.reduce(threads.map(code, parts))
-    # Two empty bins, as at the ends of a column's range, are not worth a pass over its codes.
-    n_empty = ((np.arange(MAX_CODES) < np.asarray(bins.n_bins)[:, None]) > is_used).sum(axis=1)
-    gapped = np.flatnonzero((n_empty > 2) & is_used.any(axis=1)).tolist()
+    threads.map(code, parts)
+    # Between the bins of frequent values lie bins for whatever the sample missed. Most stay empty.
+    gapped = bins.gapped_columns()
     most = 1 if len(rows) * len(gapped) < TASK_CELLS else 0
-    threads.map(lambda _, j: bins.compact(j, is_used[j], codes[j]), gapped, most)
+    threads.map(lambda _, column: bins.compact(column, codes[column]), gapped, most)
     return codes

@@ -1,10 +1,8 @@
 cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t
 
-cpdef enum:
-    MAX_CODES = 256  # a column's bins, and one more for missing values
-
 cdef enum:
+    MAX_CODES = 256  # a column's bins, and one more for missing values
     MAX_CELLS = 4096
 
 # A monotone map from values to cells: linear near a centre, and logarithmic away from it.

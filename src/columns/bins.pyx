@@ -12,6 +12,7 @@ from libc.math cimport INFINITY, M_PI, NAN, cos, fabsf, isfinite, nextafter
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from ..bytes cimport eight_bytes
 from ..scratch cimport Scratch
 from .entries cimport MISSING, POSITION, TIED, Entry
 from .sort cimport argsort
@@ -114,7 +115,7 @@ cdef double choose_edges(
 
 
 cdef void code_tile(
-    const Coder* coder, const double* values, Py_ssize_t n, uint8_t* codes, uint8_t* is_used
+    const Coder* coder, const double* values, Py_ssize_t n, uint8_t* codes
 ) noexcept nogil:
     cdef int32_t cells[TILE]
     cdef Grid grid = coder.grid
@@ -126,7 +127,7 @@ cdef void code_tile(
         code += values[i] >= coder.edges[code]
         while values[i] >= coder.edges[code]:
             code += 1
-        codes[i], is_used[code] = code, True
+        codes[i] = code
 
 
 @cython.final
@@ -209,10 +210,9 @@ cdef class Bins:
         Py_ssize_t stop,
         uint8_t[:, ::1] codes,
     ):
-        """Write the bins of some positions. Return which bins of each column they use."""
-        used = np.zeros((features.shape[0], MAX_CODES), np.uint8)
-        cdef uint8_t[:, ::1] is_used = used
+        """Write the bins of some positions."""
         cdef double tile[TILE]
+        cdef const Coder* coder
         cdef Py_ssize_t column, n
         with nogil:
             while start < stop:
@@ -220,21 +220,37 @@ cdef class Bins:
                 for column in range(features.shape[0]):
                     if self.is_binned(column):
                         read_rows(values.dense[features[column]], &rows[start], n, tile)
-                        code_tile(
-                            <Coder*>&self.coders[column, 0],
-                            tile,
-                            n,
-                            &codes[column, start],
-                            &is_used[column, 0],
-                        )
+                        coder = <const Coder*>&self.coders[column, 0]
+                        code_tile(coder, tile, n, &codes[column, start])
                 start += n
-        return used
 
-    def compact(self, Py_ssize_t column, const uint8_t[::1] is_used, uint8_t[::1] codes):
+    def gapped_columns(self):
+        """Return the binned columns in which many bins lie between two of one value each."""
+        cdef Py_ssize_t column, code, n
+        gapped = []
+        for column in range(self.n_bins.shape[0]):
+            n = 0
+            for code in range(self.n_bins[column] if self.is_binned(column) else 0):
+                n += self.is_single(column, code)
+            if self.n_bins[column] < 8 * n and n < self.n_bins[column]:
+                gapped.append(column)
+        return gapped
+
+    def compact(self, Py_ssize_t column, uint8_t[::1] column_codes):
         """Number a column's bins again without the empty ones. Missing values stay last."""
+        cdef uint8_t is_used[MAX_CODES]
         cdef uint8_t renumbered[MAX_CODES]
-        cdef Py_ssize_t i, n = 0
+        cdef uint8_t* codes = &column_codes[0]
+        cdef Py_ssize_t i, k, n = 0, size = column_codes.shape[0]
+        cdef uint64_t word
         with nogil:
+            memset(is_used, 0, MAX_CODES)
+            for i in range(size // 8):
+                word = eight_bytes(codes + 8 * i)
+                for k in range(8):
+                    is_used[(word >> 8 * k) & 255] = True
+            for i in range(size - size % 8, size):
+                is_used[codes[i]] = True
             for i in range(self.n_bins[column]):
                 renumbered[i] = n
                 self.lowest[column, n] = self.lowest[column, i]
@@ -242,5 +258,5 @@ cdef class Bins:
                 n += is_used[i]
             renumbered[self.n_bins[column]] = n
             self.n_bins[column] = n
-            for i in range(codes.shape[0]):
+            for i in range(size):
                 codes[i] = renumbered[codes[i]]

@@ -14,7 +14,7 @@ from .sort cimport sort_rows
 
 cdef enum:
     BLOCK = 16
-    SWAPS = 2048  # those that are made in one column before the next, while they are in cache
+    SWAPS = 2048  # those that are made in some columns before the next, while they are in cache
 
 # Where the next entry of each side goes. A side's `tie` is TIED while no new value has been
 # seen since its last entry.
@@ -134,6 +134,20 @@ cdef Py_ssize_t separate_cells(
     return separate(&source.entries[0, start], n, moved, middle, &target.entries[0, start], right)
 
 
+cdef inline void swap_in_columns(
+    uint8_t** group, Py_ssize_t k, const int32_t* left, const int32_t* right, Py_ssize_t n
+) noexcept nogil:
+    """Make n swaps in up to four columns of codes, reading each pair of positions once."""
+    cdef uint8_t* codes[4]
+    cdef Py_ssize_t i, j, one, other
+    for j in range(k):
+        codes[j] = group[j]
+    for i in range(n):
+        one, other = left[i], right[i]
+        for j in range(k):
+            codes[j][one], codes[j][other] = codes[j][other], codes[j][one]
+
+
 cdef bint sort_by_counting(
     Columns columns, Py_ssize_t column, const Node* node, Entry* entries
 ) noexcept nogil:
@@ -230,17 +244,18 @@ cdef class Partitioner:
     cdef void swap_codes(self, const Node* pair, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
         cdef const int32_t* left = &self.swaps[pair[0].start]
         cdef const int32_t* right = &self.swaps[pair[1].start]
-        cdef Py_ssize_t column, i, one, other, end, done = 0
-        cdef uint8_t* codes
+        cdef Py_ssize_t column, k, n, done = 0
+        cdef uint8_t* group[4]
         while done < pair.n_swaps:
-            end = min(done + SWAPS, pair.n_swaps)
+            n, k = min(SWAPS, pair.n_swaps - done), 0
             for column in range(first, stop):
                 if not is_sorted(self.columns, column, pair.parent_stage):
-                    codes = &self.columns.codes[column, 0]
-                    for i in range(done, end):
-                        one, other = left[i], right[i]
-                        codes[one], codes[other] = codes[other], codes[one]
-            done = end
+                    group[k], k = &self.columns.codes[column, 0], (k + 1) % 4
+                    if not k:
+                        swap_in_columns(group, 4, left + done, right + done, n)
+            if k:
+                swap_in_columns(group, k, left + done, right + done, n)
+            done += n
 
     cdef const uint32_t* new_positions(self, const Node* pair) except NULL nogil:
         """Return where each of the parent's rows went, indexed by its old position."""

@@ -1,110 +1,71 @@
-# Sum the rows of a node by bin. Several columns are counted in one pass, which reads each row's
-# amount once and keeps the processor busy while a frequent bin waits for its last addition.
+# Sum the rows of a node by bin.
+#
+# Several columns are counted in one pass. A bin must wait for its last addition before the next,
+# so a column with few bins gets several copies of them, which rows use in turn.
 
-from libc.math cimport INFINITY, fabs, frexp, ldexp, sqrt
+from libc.math cimport fabs, frexp, ldexp, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memmove, memset
+from libc.string cimport memset
 
+from ..bytes cimport eight_bytes
 from ..columns.bins cimport MAX_CODES
-from ..columns.entries cimport MIXED, SINGLE, Histogram
-from ..records cimport ENTROPY, QUADRATIC
-from .accumulators cimport Amounts, Counts, Flags, Pair, Pairs, Running, Scalar, contrast
-from .bounds cimport least_product, tight_log_bound, widest_contrast
-from .scanner cimport FULL_SCALE, TOGETHER
+from ..columns.entries cimport Histogram
+from ..records cimport QUADRATIC
+from .accumulators cimport Pair
+from .scanner cimport TOGETHER
 from .sums cimport AMOUNTS, COUNTS, FLAGS, PAIRS, SumScanner
 
+cdef extern from *:
+    """
+    #if defined(__GNUC__)
+    typedef uint64_t fastcart_two __attribute__((vector_size(16), aligned(8), may_alias));
+    #define fastcart_add_two(sums, terms) (*(fastcart_two*)(sums) += *(const fastcart_two*)(terms))
+    #else
+    #define fastcart_add_two(sums, terms) ((sums)[0] += (terms)[0], (sums)[1] += (terms)[1])
+    #endif
+    """
+    # Adds two words in one instruction, which compilers do not find by themselves.
+    void add_two "fastcart_add_two"(uint64_t* sums, const uint64_t* terms) noexcept nogil
 
-# The sums of one bin, for one number. `tally` has the rows in its low half, and in its high half
-# their travel: how far their amounts are from the mean, in all, in coarse units and rounded down.
-cdef struct Cell:
-    int64_t amount
+cdef enum:
+    TILE = 256  # rows that are prepared together
+
+# What a row adds to its bin, for each way of storing rows. The low half of a tally counts rows.
+cdef struct FlagCell:
+    uint64_t tally  # its high half counts flags
+
+cdef struct AmountCell:
+    uint64_t tally  # its high half sums travel, in coarse units and rounded down
+    uint64_t amount
+
+cdef struct PairCell:
     uint64_t tally
+    uint64_t amount
+    uint64_t weight
 
-# The codes of the columns that are counted together, and a table for each.
-cdef struct Pass:
+cdef struct ClassCell:  # it adds to its bin's vector, whose first place counts rows if needed
+    int64_t slot
+    int64_t weight
+
+ctypedef fused Cell:
+    FlagCell
+    AmountCell
+    PairCell
+    ClassCell
+
+# The columns of one pass.
+cdef struct Tables:
     const uint8_t* codes[TOGETHER]
-    Cell* cells[TOGETHER]
-    int64_t* vectors[TOGETHER]
-
-
-cdef inline void add_cell(Cell* cell, Cell row) noexcept nogil:
-    cdef Cell before = cell[0]
-    before.amount += row.amount
-    before.tally += row.tally
-    cell[0] = before
-
-
-cdef inline void count_numbers(
-    Scalar acc, Pass tables, int k, Py_ssize_t start, Py_ssize_t stop, int shift
-) noexcept nogil:
-    """Count k columns into their cells. With weights, their vectors get the weight of each bin."""
-    cdef Py_ssize_t position
-    cdef int j
-    cdef double mean = <double>acc.sums.total_amount / acc.sums.total_weight
-    cdef int64_t distance, whole_mean = <int64_t>mean
-    cdef Cell row
-    cdef uint8_t code
-    for position in range(start, stop):
-        if Scalar is Flags:
-            row = Cell(acc.rows[position], 1)
-        else:
-            if Scalar is Amounts:
-                row.amount = acc.rows[position]
-                distance = row.amount - whole_mean
-            else:
-                row.amount = acc.rows[position].amount
-                distance = row.amount - <int64_t>(acc.rows[position].weight * mean)
-            row.tally = <uint64_t>(distance ^ (distance >> 63)) >> shift << 32 | 1
-        for j in range(k):
-            code = tables.codes[j][position]
-            add_cell(tables.cells[j] + code, row)
-            if Scalar is Pairs:
-                tables.vectors[j][2 * code] += acc.rows[position].weight
-
-
-cdef inline void count_classes(
-    Counts acc, Pass tables, int k, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t width
-) noexcept nogil:
-    """Count k columns into their vectors. With weights, each vector's first place gets its rows."""
-    cdef Py_ssize_t position
-    cdef int j
-    cdef int32_t slot
-    cdef int64_t* vector
-    if acc.weights:
-        for position in range(start, stop):
-            slot = acc.rows[position]
-            for j in range(k):
-                vector = tables.vectors[j] + tables.codes[j][position] * width
-                vector[slot] += acc.weights[position]
-                vector[0] += 1
-    else:
-        for position in range(start, stop):
-            slot = acc.rows[position]
-            for j in range(k):
-                tables.vectors[j][tables.codes[j][position] * width + slot] += 1
-
-
-cdef inline void count_pass(SumScanner scanner, Pass tables, int k, int shift) noexcept nogil:
-    cdef Running sums = Running(0, 0, scanner.whole[0], scanner.whole[1], scanner.formula)
-    cdef Py_ssize_t start = scanner.node.start, stop = start + scanner.node.size
-    cdef Flags flags = Flags(<const uint8_t*>scanner.cache, sums)
-    cdef Amounts amounts = Amounts(<const int64_t*>scanner.cache, sums)
-    cdef Pairs pairs = Pairs(<const Pair*>scanner.cache, sums)
-    if scanner.storage == FLAGS:
-        count_numbers(flags, tables, k, start, stop, shift)
-    elif scanner.storage == AMOUNTS:
-        count_numbers(amounts, tables, k, start, stop, shift)
-    elif scanner.storage == PAIRS:
-        count_numbers(pairs, tables, k, start, stop, shift)
-    else:
-        count_classes(scanner.counts, tables, k, start, stop, scanner.width)
+    uint64_t copies[TOGETHER]  # what to add to each of eight codes to reach its copy of the bins
+    uint64_t* words[TOGETHER]
+    Py_ssize_t width  # the words of one bin
 
 
 cdef inline int travel_shift(SumScanner scanner) noexcept nogil:
     """Return by how many bits to shorten each row's travel, so that a node's fits in 32."""
     cdef double most = 2 * fabs(<double>scanner.whole[1])  # enough if no amount is negative
     cdef int exponent
-    if scanner.counts_classes:
+    if scanner.counts_classes:  # their travel follows from their sums
         return 62
     if scanner.formula == QUADRATIC:
         most += sqrt(scanner.node.scaled_risk * scanner.whole[0])
@@ -112,131 +73,155 @@ cdef inline int travel_shift(SumScanner scanner) noexcept nogil:
     return max(exponent - 30, 0)
 
 
-cdef inline void list_bins(
-    SumScanner scanner, Histogram* bins, const Cell* cells, int shift
+cdef inline uint64_t tally_of(int64_t distance, int shift) noexcept nogil:
+    cdef uint64_t sign = -(<uint64_t>distance >> 63)
+    return (<uint64_t>distance ^ sign) >> shift << 32 | 1
+
+
+cdef inline void prepare(
+    SumScanner scanner, Py_ssize_t start, Py_ssize_t n, int shift, Cell* cells
 ) noexcept nogil:
-    """Move the sums of the bins that have rows to the front of a histogram, and describe them."""
-    cdef Py_ssize_t code, k, size, n = 0, n_mixed = 0, n_rows = 0, width = scanner.width
+    cdef double mean = <double>scanner.whole[1] / scanner.whole[0]
+    cdef int64_t amount, whole_mean = <int64_t>mean
+    cdef const void* cache = scanner.cache
+    cdef const int32_t* slots = scanner.counts.rows
+    cdef const int64_t* weights = scanner.counts.weights
+    cdef Pair pair
+    cdef Py_ssize_t i
+    for i in range(n):
+        if Cell is FlagCell:
+            cells[i].tally = <uint64_t>(<const uint8_t*>cache)[start + i] << 32 | 1
+        elif Cell is AmountCell:
+            amount = (<const int64_t*>cache)[start + i]
+            cells[i].tally, cells[i].amount = tally_of(amount - whole_mean, shift), amount
+        elif Cell is PairCell:
+            pair = (<const Pair*>cache)[start + i]
+            cells[i].tally = tally_of(pair.amount - <int64_t>(pair.weight * mean), shift)
+            cells[i].amount, cells[i].weight = pair.amount, pair.weight
+        else:
+            cells[i].slot, cells[i].weight = slots[start + i], weights[start + i] if weights else 0
+
+
+cdef inline void add_cell(
+    uint64_t* words, Py_ssize_t code, Py_ssize_t width, Cell cell
+) noexcept nogil:
+    if Cell is FlagCell:
+        words[code] += cell.tally
+    elif Cell is ClassCell:
+        if cell.weight:
+            words[code * width] += 1
+        words[code * width + cell.slot] += cell.weight or 1
+    else:
+        words += code * (sizeof(Cell) // 8)
+        add_two(words, <const uint64_t*>&cell)
+        if Cell is PairCell:
+            words[2] += cell.weight
+
+
+cdef inline void add_tile(
+    Tables tables, int k, Py_ssize_t start, Py_ssize_t n, const Cell* cells
+) noexcept nogil:
+    cdef uint64_t codes[TOGETHER]
+    cdef Py_ssize_t i = 0, row
+    cdef int j
+    cdef Cell cell
+    while i + 8 <= n:
+        for j in range(k):
+            codes[j] = eight_bytes(tables.codes[j] + start + i) + tables.copies[j]
+        for row in range(8):
+            cell = cells[i + row]
+            for j in range(k):
+                add_cell(tables.words[j], codes[j] & 255, tables.width, cell)
+                codes[j] >>= 8
+        i += 8
+    for row in range(i, n):
+        for j in range(k):
+            add_cell(tables.words[j], tables.codes[j][start + row], tables.width, cells[row])
+
+
+cdef inline void count_pass(
+    SumScanner scanner, Tables tables, int k, int shift, Cell* cells
+) noexcept nogil:
+    cdef Py_ssize_t n, start = scanner.node.start, stop = start + scanner.node.size
+    while start < stop:
+        n = min(stop - start, TILE)
+        prepare(scanner, start, n, shift, cells)
+        # With the number of columns a constant, the compiler unrolls the loops over them.
+        if k == 4:
+            add_tile(tables, 4, start, n, cells)
+        elif k == 3:
+            add_tile(tables, 3, start, n, cells)
+        elif k == 2:
+            add_tile(tables, 2, start, n, cells)
+        else:
+            add_tile(tables, 1, start, n, cells)
+        start += n
+
+
+cdef inline void list_bins(
+    SumScanner scanner, Histogram* bins, const uint64_t* words, Py_ssize_t width, int shift
+) noexcept nogil:
+    """Describe the bins that have rows, from the words that were counted for each code."""
+    cdef Py_ssize_t code, k, size, n = 0, n_mixed = 0, n_rows = 0
     cdef double unit = ldexp(1, shift)
+    cdef Histogram found = bins[0]
+    cdef int storage = scanner.storage
     cdef int64_t weight
-    cdef int64_t* sums
-    for code in range(bins.n_bins + 1):
-        sums = bins.sums + code * width
-        if scanner.storage == COUNTS:
+    for code in range(found.n_bins + 1):
+        if storage == COUNTS:
             weight = 0
             for k in range(1, width):
-                weight += sums[k]
-            size = sums[0] if scanner.is_weighted else weight
-            sums[0] = weight
-            if n < code and size:
-                memmove(bins.sums + n * width, sums, sizeof(int64_t) * width)
+                found.sums[n * width + k] = words[k]
+                weight += words[k]
+            found.sums[n * width], size = weight, words[0] if scanner.is_weighted else weight
         else:
-            size = cells[code].tally & 0xFFFFFFFFu
-            bins.sums[2 * n] = sums[0] if scanner.storage == PAIRS else size
-            bins.sums[2 * n + 1] = cells[code].amount
-            bins.travel[n] = (<int64_t>(cells[code].tally >> 32) + size) * unit + 2 * size
-        bins.codes[n], bins.starts[n] = code, n_rows
-        bins.kinds[n] = code < bins.n_bins and bins.lowest[code] != bins.highest[code]
-        n_mixed += bins.kinds[n] & (size > 0)
-        n, n_rows = n + (size > 0), n_rows + size
+            size = words[0] & 0xFFFFFFFFu
+        if size:
+            if storage == FLAGS:
+                found.sums[2 * n], found.sums[2 * n + 1] = size, words[0] >> 32
+            elif storage != COUNTS:
+                found.sums[2 * n] = words[2] if storage == PAIRS else size
+                found.sums[2 * n + 1] = words[1]
+                found.travel[n] = (<int64_t>(words[0] >> 32) + size) * unit + 2 * size
+            found.codes[n], found.starts[n] = code, n_rows
+            found.kinds[n] = code < found.n_bins and found.lowest[code] != found.highest[code]
+            n, n_rows, n_mixed = n + 1, n_rows + size, n_mixed + found.kinds[n]
+        words += width
     bins.n, bins.n_mixed, bins.starts[n] = n, n_mixed, n_rows
 
 
 cdef inline int count_columns(
     SumScanner scanner, const uint8_t** codes, Histogram** histograms, int n
-) noexcept nogil:
+) except -1 nogil:
     """See `Scanner.count`."""
-    cdef Cell cells[TOGETHER][MAX_CODES]
-    cdef Pass tables
-    cdef Py_ssize_t n_codes
+    cdef PairCell tile[TILE]
+    cdef Tables tables
+    cdef Py_ssize_t i, copy, n_words, storage = scanner.storage
+    cdef Py_ssize_t n_copies[TOGETHER]
     cdef int j, shift = travel_shift(scanner)
+    tables.width = scanner.width if storage == COUNTS else 1 + (storage != FLAGS) + (storage == PAIRS)
+    cdef Py_ssize_t table_words = MAX_CODES * tables.width + 8
+    cdef uint64_t* words = <uint64_t*>scanner.tables.reserve(8 * n * table_words)
     for j in range(n):
-        tables.codes[j], tables.cells[j], tables.vectors[j] = codes[j], cells[j], histograms[j].sums
-        n_codes = histograms[j].n_bins + 1
-        if scanner.storage != COUNTS:
-            memset(cells[j], 0, sizeof(Cell) * n_codes)
-        if scanner.storage == COUNTS or scanner.storage == PAIRS:
-            memset(histograms[j].sums, 0, sizeof(int64_t) * scanner.width * n_codes)
-    # With the number of columns a constant, the compiler unrolls the loop over them.
-    if n == 4:
-        count_pass(scanner, tables, 4, shift)
-    elif n == 3:
-        count_pass(scanner, tables, 3, shift)
-    elif n == 2:
-        count_pass(scanner, tables, 2, shift)
+        n_words, n_copies[j] = (histograms[j].n_bins + 1) * tables.width, 1
+        while n_copies[j] < 4 and 2 * n_copies[j] * n_words < min(table_words - 7, scanner.node.size // 16):
+            n_copies[j] *= 2
+        tables.codes[j], tables.words[j], tables.copies[j] = codes[j], words + j * table_words, 0
+        for i in range(8 if n_copies[j] > 1 else 0):
+            tables.copies[j] |= <uint64_t>((i & (n_copies[j] - 1)) * (histograms[j].n_bins + 1)) << 8 * i
+        memset(tables.words[j], 0, 8 * n_words * n_copies[j])
+    if storage == FLAGS:
+        count_pass(scanner, tables, n, shift, <FlagCell*>tile)
+    elif storage == AMOUNTS:
+        count_pass(scanner, tables, n, shift, <AmountCell*>tile)
+    elif storage == PAIRS:
+        count_pass(scanner, tables, n, shift, <PairCell*>tile)
     else:
-        count_pass(scanner, tables, 1, shift)
+        count_pass(scanner, tables, n, shift, <ClassCell*>tile)
     for j in range(n):
-        list_bins(scanner, histograms[j], cells[j], shift)
+        n_words = (histograms[j].n_bins + 1) * tables.width
+        for copy in range(1, n_copies[j]):
+            for i in range(n_words):
+                tables.words[j][i] += tables.words[j][copy * n_words + i]
+        list_bins(scanner, histograms[j], tables.words[j], tables.width, shift)
     return 0
-
-
-cdef inline void add_slot_bounds(
-    SumScanner scanner,
-    const Histogram* bins,
-    Py_ssize_t slot,
-    bint is_missing_left,
-    const double* loose,
-    double floor,
-    double* bounds,
-) noexcept nogil:
-    """Add to each bin's bound the most that one slot can gain in it.
-
-    Given the `loose` bounds of all slots together, tighten those above the floor. Slot 0 stands
-    for the second of two classes, which has no sums of its own.
-    """
-    cdef Py_ssize_t i, width = scanner.width, n = bins.n - is_missing_left
-    cdef int64_t weight, amount, total = scanner.whole[0]
-    cdef int64_t sign = 1 if slot else -1, own = slot or 1, base = not slot
-    cdef int64_t total_amount = base * total + sign * scanner.whole[own]
-    cdef Running sums = Running(0, 0, total, total_amount, scanner.formula)
-    cdef const int64_t* vector = bins.sums + n * width
-    if is_missing_left:
-        sums.weight, sums.amount = vector[0], base * vector[0] + sign * vector[own]
-    cdef double rate = <double>total_amount / total, rest = <double>(total - total_amount) / total
-    cdef double scale = 1.0 / (total if scanner.formula == QUADRATIC else max(sums.total_amount, 1))
-    cdef double steepest = (1 if scanner.counts_classes else 1.01 * FULL_SCALE / total) * total
-    cdef double rounding = 4e-15 * fabs(<double>sums.total_amount) * total
-    cdef double before = contrast(&sums, sums.amount, sums.total_amount), after, reach, gap, bound
-    cdef Running earlier
-    for i in range(n):
-        vector, earlier = bins.sums + i * width, sums
-        weight, amount = vector[0], base * vector[0] + sign * vector[own]
-        sums.weight, sums.amount = sums.weight + weight, sums.amount + amount
-        after = contrast(&sums, sums.amount, sums.total_amount)
-        if scanner.counts_classes:
-            reach = (amount * rest + (weight - amount) * rate) * total + rounding
-        else:
-            reach = bins.travel[i] * total + rounding
-        gap = widest_contrast(before, after, reach)
-        if earlier.weight and sums.weight < total:
-            bound = gap * gap / least_product(earlier.weight, sums.weight, total)
-        else:  # near a column's end, the contrast is also limited by the weight beyond the cut
-            bound = gap * steepest / (total - weight) if weight < total else INFINITY
-        bound *= scale
-        if loose and loose[i] > floor and bins.kinds[i] != SINGLE:
-            bound = min(bound, tight_log_bound(earlier, sums.weight, before, after, reach))
-        bounds[i] += bound
-        before = after
-
-
-cdef inline double bound_each_bin(
-    SumScanner scanner, Histogram* bins, double floor
-) noexcept nogil:
-    """See `Scanner.bound_bins`."""
-    cdef double by_side[2][MAX_CODES]
-    cdef const double* loose = bins.bounds if floor < INFINITY else NULL
-    cdef Py_ssize_t i, slot, side, n_sides = 1 + (bins.codes[bins.n - 1] == bins.n_bins)
-    cdef bint has_slot_0 = scanner.formula == ENTROPY and scanner.storage != COUNTS
-    cdef double highest = -INFINITY
-    if not loose or scanner.formula != QUADRATIC:
-        for side in range(n_sides):
-            memset(by_side[side], 0, sizeof(double) * bins.n)
-            for slot in range(not has_slot_0, scanner.width):
-                add_slot_bounds(scanner, bins, slot, side, loose, floor, by_side[side])
-        for i in range(bins.n):
-            bins.bounds[i] = max(by_side[0][i], by_side[n_sides - 1][i]) * (1 + 1e-9)
-    for i in range(bins.n):
-        if bins.kinds[i] != SINGLE and bins.bounds[i] > highest:
-            highest = bins.bounds[i]
-    return highest

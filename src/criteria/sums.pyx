@@ -39,8 +39,9 @@ from .accumulators cimport (
     restated,
     term,
 )
+from .bin_bounds cimport bound_each_bin
 from .bounds cimport least_product, widest_contrast
-from .histograms cimport bound_each_bin, count_columns
+from .histograms cimport count_columns
 from .principal_axis cimport project_on_main_axis
 from .scanner cimport Cut, Scanner, accept, floor_under, has_category, is_heavy_enough, is_monotonic
 

@@ -3,22 +3,18 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
+from ..bytes cimport list_flagged
 from ..columns.partition cimport Partitioner
 from ..criteria.scanner cimport Scanner
-from ..records cimport Node
+from ..records cimport LEFT, RIGHT, Node
+
+ctypedef fused Word:
+    uint32_t
+    double
 
 
-cdef inline void swap_rows(
-    uint32_t* words, Py_ssize_t width, const int32_t* left, const int32_t* right, Py_ssize_t n
-) noexcept nogil:
-    """Swap n pairs of rows, of so many words each."""
-    cdef Py_ssize_t i, k
-    cdef uint32_t* one
-    cdef uint32_t* other
-    for i in range(n):
-        one, other = words + left[i] * width, words + right[i] * width
-        for k in range(width):
-            one[k], other[k] = other[k], one[k]
+cdef inline void swap_cells(Word* cells, Py_ssize_t one, Py_ssize_t other) noexcept nogil:
+    cells[one], cells[other] = cells[other], cells[one]
 
 
 @cython.final
@@ -34,15 +30,15 @@ cdef class Divider:
     cdef Partitioner partitioner
     cdef const uint8_t[::1] side
     cdef int32_t[::1] swaps
-    # What moves with a row, as 32-bit words.
+    # What moves with a row. Targets of any type are moved as 32-bit words.
     cdef uint32_t[::1] rows
     cdef uint32_t[:, ::1] targets
-    cdef uint32_t[::1] weights
+    cdef double[::1] weights
 
     def __init__(self, scanner, partitioner, side, swaps, rows, targets, weights):
         self.scanner, self.partitioner, self.side, self.swaps = scanner, partitioner, side, swaps
         self.rows, self.targets = rows.view("u4"), targets.view("u4")
-        self.weights = None if weights is None else weights.view("u4")
+        self.weights = weights
 
     def divide(
         self, const int64_t[::1] nodes, double patience, Node[::1] children, double[:, ::1] values
@@ -65,7 +61,7 @@ cdef class Divider:
 
     cdef int move_rows(self, int32_t start, int32_t size, Node* pair) except -1 nogil:
         cdef const uint8_t* side = &self.side[0]
-        cdef int32_t position, n_right = 0, n = 0, stop = start + size
+        cdef int32_t position, n, n_right = 0, stop = start + size
         for position in range(start, stop):
             n_right += side[position]
         if not 0 < n_right < size:
@@ -74,17 +70,24 @@ cdef class Divider:
         cdef int32_t middle = stop - n_right
         cdef int32_t* left = &self.swaps[start]
         cdef int32_t* right = &self.swaps[middle]
-        for position in range(start, middle):
-            left[n] = position
-            n += side[position]
+        n = list_flagged(side + start, middle - start, RIGHT, start, left)
+        list_flagged(side + middle, n_right, LEFT, middle, right)
         pair[0].start, pair[0].size, pair[0].n_swaps = start, middle - start, n
         pair[1].start, pair[1].size, pair[1].n_swaps = middle, n_right, n
-        n = 0
-        for position in range(middle, stop):
-            right[n] = position
-            n += 1 - side[position]
-        swap_rows(&self.rows[0], 1, left, right, n)
-        swap_rows(&self.targets[0, 0], self.targets.shape[1], left, right, n)
-        if self.weights is not None:
-            swap_rows(&self.weights[0], 2, left, right, n)
+
+        cdef uint32_t* rows = &self.rows[0]
+        cdef uint32_t* targets = &self.targets[0, 0]
+        cdef double* weights = NULL if self.weights is None else &self.weights[0]
+        cdef Py_ssize_t i, k, one, other, width = self.targets.shape[1]
+        for i in range(n):
+            one, other = left[i], right[i]
+            swap_cells(rows, one, other)
+            if width == 2:
+                swap_cells(targets, 2 * one, 2 * other)
+                swap_cells(targets + 1, 2 * one, 2 * other)
+            else:
+                for k in range(width):
+                    swap_cells(targets + k, one * width, other * width)
+            if weights:
+                swap_cells(weights, one, other)
         return 0

@@ -4,6 +4,7 @@ cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memset
 
+from ..bytes cimport list_flagged
 from ..columns.bins cimport MAX_CODES
 from ..columns.columns cimport Columns, is_sorted
 from ..columns.entries cimport MIXED, POSITION, SURVIVOR, Entry, Histogram, Order
@@ -38,7 +39,8 @@ cdef void find_positions(
         gap = 0 if survives[code % MAX_CODES] else gap + 1
     span = MAX_CODES - 1 - widest
 
-    cdef Py_ssize_t i, n = 0, start = node.start, stop = start + node.size
+    cdef uint8_t flags[RUN]
+    cdef Py_ssize_t i, size, n = 0, start = node.start, stop = start + node.size
     while start < stop:
         nearest = 0
         if start + RUN <= stop:
@@ -46,9 +48,10 @@ cdef void find_positions(
             for i in range(RUN):
                 nearest = min(nearest, <uint8_t>(codes[start + i] - low))
         if nearest <= span:
-            for i in range(start, min(start + RUN, stop)):
-                positions[n] = i
-                n += survives[codes[i]]
+            size = min(RUN, stop - start)
+            for i in range(size):
+                flags[i] = survives[codes[start + i]]
+            n += list_flagged(flags, size, True, start, positions + n)
         start += RUN
 
 

@@ -125,6 +125,17 @@ def describe_numbers(
     return Schema(tuple(features), named=False)
 
 
+def _has_gaps(array: Floats) -> Bools:
+    """Return which columns have a NaN, which is then their least value."""
+    # NumPy is slow across short rows, so many are joined into one.
+    n_joined = min(2048 // array.shape[1], len(array)) if array.flags.c_contiguous else 0
+    if n_joined > 1:
+        n_rest = len(array) % n_joined
+        least = array[n_rest:].reshape(-1, n_joined * array.shape[1]).min(axis=0)
+        array = np.concatenate([array[:n_rest], least.reshape(n_joined, -1)])
+    return np.isnan(array.min(axis=0))
+
+
 def check_two_dimensions(shape: tuple[int, ...], given: object) -> None:
     """Refuse an ``X`` that is not rows of columns."""
     if not shape:
@@ -156,9 +167,8 @@ class ArrayBatch(Batch):
             return super().describe(categorical)
         array = self._array
         complete = np.full(self.n_columns, type(array) is np.ndarray)
-        # The least value is NaN if any is, and is far quicker to find for the whole array.
-        if array.dtype.kind == "f" and array.size and np.isnan(array.min()):
-            complete &= ~np.isnan(np.asarray(array).min(axis=0))
+        if array.dtype.kind == "f" and array.size:
+            complete &= ~_has_gaps(np.asarray(array))
         return describe_numbers(self, array.dtype, complete, categorical)
 
     def encode_all(self, schema: Schema) -> Table:

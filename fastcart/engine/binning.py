@@ -28,7 +28,7 @@ FEW_DEPTHS = 8
 
 def least_binned_rows(n_bins: Floats, mixed_fraction: Floats, n_slots: int) -> Floats:
     """Return for some columns the smallest node in which counting is quicker than sorting."""
-    return (24 + 3 * n_bins + 400 * mixed_fraction) * max(n_slots / 3, 1)
+    return (10 + 2 * n_bins + 1000 * mixed_fraction) * max(n_slots / 3, 1)
 
 
 def patience(depths_left: float) -> float:

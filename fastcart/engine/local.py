@@ -1,7 +1,6 @@
 """The engine for columns that this process holds: it deals the kernels' work to threads."""
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from ..runtime.threads import Threads
 from . import binning
 from .interface import Frontier, Job, Nodes, SearchRules
 from .sorting import repeat_node
-from .splits import Listed, Splits, join_categories, side_by_side
+from .splits import NO_CATEGORIES, Listed, Splits, join_categories, side_by_side
 from .tasks import Planner
 from .workspace import Workspace
 
@@ -30,8 +29,6 @@ PLANNED_THREADS = 6
 
 #: At this stage every binned column is still binned.
 ROOT_STAGE = 2**31 - 2
-
-T = TypeVar("T")
 
 
 class Kernels(NamedTuple):
@@ -115,6 +112,8 @@ class LocalEngine:
         best, tolerance = np.empty((len(nodes), 1), SPLIT), binning.tolerance(self._depths_left)
         tasks = self._searches.tasks(self._records, nodes, n_columns)
         searchers = self._searchers(frontier)
+        if len(tasks) == 1:  # this spares small tables the bookkeeping below
+            return Splits(best, searchers[0].search(*tasks[0], tolerance, best) or NO_CATEGORIES)
         # A node that is too large for one task gets a survey, and a split from each column.
         shared = {
             i: (searchers[0].new_survey(), np.empty(n_columns, SPLIT))
@@ -162,53 +161,37 @@ class LocalEngine:
     def with_surrogates(self, nodes: Ints, splits: Splits) -> Splits:
         found = np.empty((len(nodes), self._rules.n_surrogates), SPLIT)
 
-        def find(kernels: Kernels, batch: slice) -> Listed:
+        def find(thread: int, task: tuple[slice, slice]) -> Listed:
+            batch, finder = task[0], Surrogates(self._kernels[thread].sides, self._rules)
             own, part = splits.records[batch, 0], found[batch]
-            finder = Surrogates(kernels.sides, self._rules)
             return part, finder.find(nodes[batch], own, *splits.categories, part)
 
-        listed = self._in_batches(find, nodes, self._searches)
+        tasks = self._searches.tasks(self._records, nodes)
+        listed = self._threads.map(find, tasks, len(self._kernels))
         return side_by_side([splits, Splits(found, join_categories(listed))])
 
-    def apply(self, nodes: Ints, splits: Splits) -> Nodes:
-        self.find_sides(nodes, splits)
-        return self.divide(nodes)
+    def apply(self, nodes: Ints, splits: Splits | None) -> Nodes:
+        """Without `splits`, the rows go as `side` already says."""
+        self._depths_left -= 1
+        patience, n = binning.patience(self._depths_left), 2 * len(nodes)
+        children, observed = np.empty(n, NODE), np.empty((n, self._root.observed.shape[1]))
+
+        def divide(thread: int, task: tuple[slice, slice]) -> None:
+            kernels, batch = self._kernels[thread], task[0]
+            parents, pairs = nodes[batch], slice(2 * batch.start, 2 * batch.stop)
+            if splits:
+                kernels.sides.mark(parents, splits.records[batch], *splits.categories)
+            kernels.divider.divide(parents, patience, children[pairs], observed[pairs])
+
+        self._threads.map(divide, self._moves.tasks(self._records, nodes), len(self._kernels))
+        self._records = self._columns.nodes = children
+        return Nodes(children, observed)
 
     def find_sides(self, nodes: Ints, splits: Splits) -> None:
-        """The first half of `apply`: set `side` for the rows of the nodes."""
-
-        def mark(kernels: Kernels, batch: slice) -> None:
-            kernels.sides.mark(nodes[batch], splits.records[batch], *splits.categories)
-
-        self._in_batches(mark, nodes, self._moves)
-
-    def divide(self, nodes: Ints) -> Nodes:
-        """The second half of `apply`: move the rows of the nodes as `side` says."""
-        self._depths_left -= 1
-        children, patience = self._new_nodes(2 * len(nodes)), binning.patience(self._depths_left)
-
-        def divide(kernels: Kernels, batch: slice) -> None:
-            pairs = slice(2 * batch.start, 2 * batch.stop)
-            records, observed = children.records[pairs], children.observed[pairs]
-            kernels.divider.divide(nodes[batch], patience, records, observed)
-
-        self._in_batches(divide, nodes, self._moves)
-        self._records = self._columns.nodes = children.records
-        return children
+        """Only set `side` for the rows of some nodes, for engines that lack the splits' columns."""
+        self._kernels[0].sides.mark(nodes, splits.records, *splits.categories)
 
     def _searchers(self, frontier: Frontier) -> list[Searcher]:
         for kernels in self._kernels:
             kernels.searcher.load(frontier)
         return [kernels.searcher for kernels in self._kernels]
-
-    def _new_nodes(self, n: int) -> Nodes:
-        return Nodes(np.empty(n, NODE), np.empty((n, self._kernels[0].scanner.n_values)))
-
-    def _in_batches(
-        self, work: Callable[[Kernels, slice], T], nodes: Ints, planner: Planner
-    ) -> list[T]:
-        return self._threads.map(
-            lambda thread, task: work(self._kernels[thread], task[0]),
-            planner.tasks(self._records, nodes),
-            len(self._kernels),
-        )

@@ -79,5 +79,5 @@ class ShardActor:
 
     def divide(self, nodes: Ints, sides: Array) -> Nodes | None:
         self._engine.side[:] = np.unpackbits(sides, count=len(self._engine.side))
-        self._nodes = self._engine.divide(nodes)
+        self._nodes = self._engine.apply(nodes, None)
         return None if self._columns.start else self._nodes  # every shard finds the same

@@ -16,7 +16,7 @@ SORT_BYTES = 16
 #: Per row, besides its target and the criterion's cache: its number, side and swap, and scratch.
 STATE_BYTES = 20
 #: Needs below this are not worth measuring the machine for.
-_MODEST_BYTES = 2**27
+_MODEST_BYTES = 2**24
 
 
 @dataclass(frozen=True)

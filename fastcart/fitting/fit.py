@@ -41,7 +41,7 @@ def fit_model(settings: Settings, task: Task, data: Arguments, held_out: Argumen
         model = _choose(_prune(grown, problem, fold_scores, validation), settings, problem)
     else:
         model = problem.model(problem.units.tree(grown.tree), None, None)
-    warn_of_row_numbers(table, np.unique(model.tree.questions.feature))
+    warn_of_row_numbers(table, np.flatnonzero(np.bincount(model.tree.questions.feature)))
     return model
 
 

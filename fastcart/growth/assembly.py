@@ -1,11 +1,13 @@
 """Collect the nodes and splits of a growing tree, and turn them into flat arrays."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from .._kernels.records import LEFT, SPLIT, UNKNOWN
-from .._types import Array, Floats, Ints
+from .._types import Array, Floats, Ints, Records
 from ..engine.interface import Nodes
-from ..engine.splits import Splits, join_categories
+from ..engine.splits import Splits
 from ..runtime.machine import format_bytes, free_memory
 from ..tree.leaves import ConstantLeaves
 from ..tree.nodes import Tree
@@ -15,8 +17,12 @@ from .stopping import ROUNDING
 
 #: Joining, pruning and scoring a tree take about this many times the memory that it grew in.
 PEAK_FACTOR = 3
+#: What is kept of a node and its half of a split, besides its values.
+NODE_BYTES = 48
 #: A smaller tree is not worth measuring the machine for.
 MODEST_BYTES = 2**24
+#: From so many records, their fields are copied out while in cache, and their memory is used again.
+MANY_RECORDS = 512
 
 
 class TreeBuilder:
@@ -24,31 +30,44 @@ class TreeBuilder:
 
     def __init__(self, root: Nodes, n_outputs: int) -> None:
         self._n_outputs, self._n_values = n_outputs, root.observed.size
-        self._node_bytes = root.records.nbytes + root.observed.nbytes + SPLIT.itemsize // 2
-        self._nodes: list[Nodes] = []
-        self._predictions: list[Floats] = []
-        self._splits: list[Splits] = []
-        self._split_nodes: list[Ints] = [np.empty(0, np.intp)]
-        self._n_nodes = 0
+        #: The parts of each array, by name.
+        self._parts: defaultdict[str, list[Array]] = defaultdict(list)
+        self._n_nodes = self._n_above = self._n_questions = 0
 
     def add_nodes(self, nodes: Nodes, predictions: Floats | None) -> None:
         """Add a depth, with its predictions if those are not what it observed."""
-        self._nodes.append(nodes)
-        self._n_nodes += len(nodes.records)
+        self._n_above, self._n_nodes = self._n_nodes, self._n_nodes + len(nodes.records)
+        self._keep(nodes.records, "size", "weight", "impurity")
+        self._parts["observed"].append(nodes.observed)
         if predictions is not None:
-            self._predictions.append(predictions)
+            self._parts["value"].append(predictions)
 
     def add_splits(self, chosen: Ints, splits: Splits) -> None:
         """Record the splits of some of the last nodes, if there is memory for their children."""
         self.check_memory(self._n_nodes + 2 * len(chosen))
-        self._split_nodes.append(chosen + (self._n_nodes - len(self._nodes[-1].records)))
-        self._splits.append(splits)
+        parts, (records, (codes, goes_left)) = self._parts, splits
+        parts["node"].append(chosen + self._n_above)
+        self._keep(records[:, 0], "missing")
+        questions = records.ravel()
+        if records.shape[1] > 1:  # close up the places that no surrogate filled
+            exists = records["feature"] >= 0
+            questions = questions.compress(exists.ravel())
+            parts["n_questions"].append(exists.sum(axis=1))
+        self._keep(questions, "feature", "threshold", "below", "above", "flipped", "gain")
+        if len(codes):
+            counts = questions["n_categories"]
+            listed = ranges(questions["first_category"], counts)
+            parts["owner"].append(np.arange(len(counts)).repeat(counts) + self._n_questions)
+            parts["code"].append(codes[listed])
+            parts["goes_left"].append(goes_left[listed])
+        self._n_questions += len(questions)
 
     def check_memory(self, n_nodes: int) -> None:
         """Refuse to go on if a tree of so many nodes would not fit in memory."""
-        if n_nodes * self._node_bytes < MODEST_BYTES:
+        node_bytes = NODE_BYTES + 8 * self._n_values
+        if n_nodes * node_bytes < MODEST_BYTES:
             return
-        needed = (PEAK_FACTOR * n_nodes - self._n_nodes) * self._node_bytes
+        needed = (PEAK_FACTOR * n_nodes - self._n_nodes) * node_bytes
         if needed > (free := free_memory()):
             raise MemoryError(
                 f"Growing so large a tree, of at least {n_nodes // 2 + 1:,} leaves with "
@@ -60,19 +79,19 @@ class TreeBuilder:
     def tree(self) -> Tree:
         """Return the tree, and use the builder up."""
         is_split = np.zeros(self._n_nodes, bool)
-        is_split[np.concatenate(self._split_nodes)] = True
+        is_split[self._joined("node")] = True
         shape = (self._n_nodes, self._n_outputs, -1)
-        observed = np.concatenate([nodes.observed for nodes in self._nodes]).reshape(shape)
-        value = np.concatenate(self._predictions).reshape(shape) if self._predictions else observed
-        size, weight, impurity = (
-            np.concatenate([nodes.records[name] for nodes in self._nodes])
-            for name in ("size", "weight", "impurity")
+        observed = self._joined("observed").reshape(shape)
+        value = self._joined("value").reshape(shape) if "value" in self._parts else observed
+        size, weight, impurity, missing = map(
+            self._joined, ("size", "weight", "impurity", "missing")
         )
-        self._nodes.clear()
         # Where training saw no missing value, one goes to the heavier side.
-        missing = self._joined("missing")[:, 0]
         missing_left = (missing == UNKNOWN) & (weight[1::2] > weight[2::2] * (1 + ROUNDING))
         missing_left |= missing == LEFT
+        question_start: Ints = np.arange(len(missing) + 1)
+        if "n_questions" in self._parts:
+            question_start = offsets(self._joined("n_questions"))
         return Tree(
             is_split,
             observed,
@@ -80,40 +99,35 @@ class TreeBuilder:
             size,
             weight,
             missing_left,
-            *self._questions(impurity[0] * weight[0]),
+            question_start,
+            self._questions(impurity[0] * weight[0]),
             ConstantLeaves(value),
         )
 
-    def _joined(self, field: str) -> Array:
-        """Return a field of all the records, with a row for each split."""
-        parts = [splits.records[field] for splits in self._splits]
-        return np.concatenate(parts) if parts else np.empty((0, 1), SPLIT[field])
-
-    def _questions(self, root_risk: float) -> tuple[Ints, Questions]:
-        """Return where each split's questions start, and all the questions."""
-        codes, goes_left = join_categories(self._splits)
-        feature = self._joined("feature")
-        starts: Ints = np.arange(len(feature) + 1)
-        exists: Ints | slice = slice(None)
-        if feature.shape[1] > 1:  # close up the places that no surrogate filled
-            starts, exists = offsets((feature >= 0).sum(axis=1)), np.flatnonzero(feature >= 0)
-
-        def field(name: str) -> Array:
-            return self._joined(name).ravel()[exists]
-
-        category_start: Ints = np.zeros(starts[-1] + 1, np.int64)
-        if len(codes):
-            counts = field("n_categories")
-            listed = ranges(field("first_category"), counts)
-            category_start, codes, goes_left = offsets(counts), codes[listed], goes_left[listed]
-        return starts, Questions(
-            feature.ravel()[exists],
-            field("threshold"),
-            field("below"),
-            field("above"),
-            field("flipped").view(bool),
-            np.minimum(field("gain") / root_risk, 1),
+    def _questions(self, root_risk: float) -> Questions:
+        importance = self._joined("gain")
+        importance /= root_risk
+        category_start: Ints = np.zeros(self._n_questions + 1, np.int64)
+        if "owner" in self._parts:
+            category_start = offsets(np.bincount(self._joined("owner"), None, self._n_questions))
+        return Questions(
+            self._joined("feature"),
+            self._joined("threshold"),
+            self._joined("below"),
+            self._joined("above"),
+            self._joined("flipped").view(bool),
+            np.minimum(importance, 1, out=importance),
             category_start,
-            codes,
-            goes_left.view(bool),
+            self._joined("code"),
+            self._joined("goes_left").astype(bool),
         )
+
+    def _keep(self, records: Records, *names: str) -> None:
+        is_copied = len(records) >= MANY_RECORDS
+        for name in names:
+            self._parts[name].append(records[name].copy() if is_copied else records[name])
+
+    def _joined(self, name: str) -> Array:
+        if parts := self._parts.pop(name, None):
+            return np.concatenate(parts)
+        return np.empty(0, SPLIT[name] if name in (SPLIT.names or ()) else np.int64)

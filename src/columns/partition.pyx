@@ -48,13 +48,22 @@ cdef inline bint send_alike(
     Entry flags,
 ) noexcept nogil:
     """Send entries that all have these flags, keeping them. Return whether the last went left."""
-    cdef Entry position
-    cdef Py_ssize_t i, to_left = 0, n_left = 0
-    for i in range(n):
-        position = moved[entries[i] ^ flags]
-        to_left = -<Py_ssize_t>(position < middle)
-        sides.left[n_left] = position | flags
-        sides.right[i - n_left] = position | flags
+    cdef Entry positions[4]
+    cdef Entry* left = sides.left
+    cdef Entry* right = sides.right
+    cdef Py_ssize_t k, i = 0, to_left = 0, n_left = 0
+    while i + 4 <= n:  # four loads come before their stores, which would hold them back
+        for k in range(4):
+            positions[k] = moved[entries[i + k] ^ flags]
+        for k in range(4):
+            to_left = -<Py_ssize_t>(positions[k] < middle)
+            left[n_left] = right[i + k - n_left] = positions[k] | flags
+            n_left -= to_left
+        i += 4
+    for i in range(i, n):
+        positions[0] = moved[entries[i] ^ flags]
+        to_left = -<Py_ssize_t>(positions[0] < middle)
+        left[n_left] = right[i - n_left] = positions[0] | flags
         n_left -= to_left
     sides.left += n_left
     sides.right += n - n_left

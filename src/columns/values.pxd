@@ -1,8 +1,6 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 
-from ..prefetch cimport prefetch
-
 # Where a dense column is in memory. Its type is float64 or float32.
 cdef struct Strided:
     const char* first
@@ -42,6 +40,6 @@ cdef inline double value_at(Values values, Py_ssize_t feature, Py_ssize_t row) n
     return read(values.dense[feature], row)
 
 
-cdef inline void prefetch_value(Values values, Py_ssize_t feature, Py_ssize_t row) noexcept nogil:
-    if not values.is_sparse:
-        prefetch(values.dense[feature].first + row * values.dense[feature].stride)
+cdef inline const char* cell_at(Values values, Py_ssize_t feature, Py_ssize_t row) noexcept nogil:
+    """Return where a cell is, to prefetch it. For a sparse table that is NULL."""
+    return <const char*>(<size_t>values.dense[feature].first + row * values.dense[feature].stride)

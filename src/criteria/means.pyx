@@ -6,11 +6,23 @@ from libc.stdint cimport int64_t
 from ..records cimport QUADRATIC, Formula, Node
 from ..scratch cimport Scratch
 from .accumulators cimport Running, slot_gain
-from .scanner cimport scaled_weight, unit_for, weight_at, whole_weight
+from .scanner cimport scaled_weight, unit_for, whole_weight
 from .sums cimport AMOUNTS, OUTPUTS, PAIRS, SumScanner
 
 cdef enum:
     TINY = 10
+    LANES = 4  # sums that are kept apart, so that none waits for the last addition
+
+cdef struct Range:
+    double low
+    double high
+    double total
+
+
+cdef inline void widen(Range* seen, double value, double term) noexcept nogil:
+    seen.low = seen.low if seen.low < value else value
+    seen.high = seen.high if seen.high > value else value
+    seen.total += term
 
 
 cdef double ideal_gain(const int64_t* amounts, Py_ssize_t n, int64_t total) noexcept nogil:
@@ -91,33 +103,56 @@ cdef class MeanScanner(SumScanner):
 
         Return the mean rounded so coarsely that the order of the rows leaves no trace in it.
         """
-        cdef Py_ssize_t position
-        cdef double y, first = self.y[node.start, output], low = first, high = first, total = 0
-        for position in range(node.start, node.start + node.size):
-            y = self.y[position, output]
-            total += (y - first) * weight_at(self, position)
-            low = low if low < y else y
-            high = high if high > y else y
-        total /= node.weight
-        mean[0], lowest[0], highest[0] = min(max(first + total, low), high), low, high
-        cdef double coarse = (high - low) * 1e6
-        return low + ((first - low + total + coarse) - coarse)
+        cdef const double* y = &self.y[node.start, output]
+        cdef const double* weights = &self.weights[node.start] if self.is_weighted else NULL
+        cdef Py_ssize_t i, k, stride = self.n_outputs
+        cdef Range lanes[LANES]
+        cdef Range whole = Range(y[0], y[0], 0)
+        if node.size >= 4 * LANES and self.storage == AMOUNTS:
+            for k in range(LANES):
+                lanes[k] = whole
+            for i in range(node.size // LANES):
+                for k in range(LANES):
+                    widen(lanes + k, y[LANES * i + k], y[LANES * i + k] - y[0])
+            for k in range(LANES):
+                widen(&whole, lanes[k].low, lanes[k].total)
+                widen(&whole, lanes[k].high, 0)
+            k = node.size - node.size % LANES
+        else:
+            k = 0
+        for i in range(k, node.size):
+            widen(&whole, y[i * stride], (y[i * stride] - y[0]) * (weights[i] if weights else 1))
+        cdef double offset = whole.total / node.weight, coarse = (whole.high - whole.low) * 1e6
+        lowest[0], highest[0] = whole.low, whole.high
+        mean[0] = min(max(y[0] + offset, whole.low), whole.high)
+        return whole.low + ((y[0] - whole.low + offset + coarse) - coarse)
 
     cdef inline double cache_distances(
         self, const Node* node, Py_ssize_t output, double centre
     ) noexcept nogil:
         """Cache an output's amounts, and return its squared error in their units."""
-        cdef Py_ssize_t position, cell = output + (self.storage != AMOUNTS)
-        cdef double y, weight = 1, scale = 1 / node.unit, risk = 0, drift = 0
-        for position in range(node.start, node.start + node.size):
-            y = (self.y[position, output] - centre) * scale
+        cdef const double* targets = &self.y[node.start, output]
+        cdef int64_t* cells = &self.cells[node.start, 0]
+        cdef Py_ssize_t i, k = 0, stride = self.n_outputs, width = self.cells.shape[1]
+        cdef double y, weight = 1, scale = 1 / node.unit, risk = 0, other_risk = 0
+        cdef int64_t amount, drift = 0
+        if self.storage == AMOUNTS:
+            for k in range(0, node.size - 1, 2):
+                y = (targets[k] - centre) * scale
+                cells[k], risk = <int64_t>y, risk + y * y
+                y = (targets[k + 1] - centre) * scale
+                cells[k + 1], other_risk = <int64_t>y, other_risk + y * y
+                drift += cells[k] + cells[k + 1]
+            k = node.size & ~1
+        for i in range(k, node.size):
+            y = (targets[i * stride] - centre) * scale
             if self.is_weighted:
-                weight = self.cells[position, 0]
-            self.cells[position, cell] = <int64_t>(weight * y)
-            drift += weight * y
+                weight = cells[i * width]
+            amount = cells[(i + 1) * width - stride + output] = <int64_t>(weight * y)
+            drift += amount
             risk += weight * y * y
         # The centre is not quite the mean.
-        return max(risk - drift * drift / scaled_weight(self, node), 0.0)
+        return max(risk + other_risk - <double>drift * drift / scaled_weight(self, node), 0.0)
 
     cdef double cache_counts(self, const Node* node, Py_ssize_t output, double mean) noexcept nogil:
         """Cache an output's amounts, and return half its Poisson deviance in their units."""

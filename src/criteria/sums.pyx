@@ -117,7 +117,7 @@ cdef inline double allowed_gain(SumScanner self, const Accumulator* acc) noexcep
     return found if found > 0 else 0 if found > -1e299 else -1
 
 
-cdef void offer(SumScanner self, Accumulator acc, Py_ssize_t at, Cut* best) noexcept nogil:
+cdef inline void offer(SumScanner self, Accumulator acc, Py_ssize_t at, Cut* best) noexcept nogil:
     """Takes a copy of the accumulator, so that the caller's can stay in registers."""
     cdef double found = allowed_gain(self, &acc)
     if found > best.to_beat and found >= 0:
@@ -136,9 +136,16 @@ cdef inline void try_each(
     cdef Accumulator running = acc[0]
     cdef double needed = restated(&running, best.to_beat), left = running.sums.weight
     cdef Entry entry
+    cdef bint is_wanted, is_cheap = True
+    if Accumulator is Counts or Accumulator is Outputs:
+        is_cheap = Accumulator is Counts and running.sums.formula == QUADRATIC
     while at < stop:
         entry = entries[at]
-        if not entry & TIED and may_beat(&running, needed, left):
+        if is_cheap:  # ties are hard to predict, so one branch is better than two
+            is_wanted = (entry < TIED) & may_beat(&running, needed, left)
+        else:
+            is_wanted = entry < TIED and may_beat(&running, needed, left)
+        if is_wanted:
             offer(self, running, at, best)
             needed = restated(&running, best.to_beat)
         add(&running, entry & POSITION)
@@ -298,6 +305,20 @@ cdef int scan_with(
     )
 
 
+cdef int scan_few(SumScanner self, Scalar* kind, const Order* order, Cut* best) noexcept nogil:
+    """Do as `scan_with` for all the rows of a small node, where setting up is most of the work."""
+    cdef Scalar acc
+    cdef Py_ssize_t at
+    acc.sums.weight = acc.sums.amount = 0
+    acc.sums.total_weight, acc.sums.total_amount = self.whole[0], self.whole[1]
+    acc.sums.formula = self.formula
+    memcpy(&acc.rows, &self.cache, sizeof(void*))
+    for at in range(best.first):
+        add(&acc, order.entries[at] & POSITION)
+    try_each(self, &acc, order.entries, best.first, best.last + 1, best)
+    return 0
+
+
 cdef inline double gain_of_left(SumScanner self) noexcept nogil:
     cdef Pairs scalar
     cdef Outputs outputs
@@ -341,6 +362,11 @@ cdef class SumScanner(Scanner):
         cdef Pairs pairs
         cdef Outputs outputs
         cdef Counts counts
+        if order.n == self.node.size < FEW_ROWS and not order.histogram:
+            if self.storage == AMOUNTS:
+                return scan_few(self, &amounts, order, best)
+            if self.storage == FLAGS:
+                return scan_few(self, &flags, order, best)
         if self.storage == AMOUNTS:
             return scan_with(self, &amounts, order, best)
         if self.storage == FLAGS:

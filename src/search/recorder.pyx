@@ -10,7 +10,8 @@ from libc.string cimport memcpy
 
 from ..columns.columns cimport Columns
 from ..columns.entries cimport POSITION, SURVIVOR, Categories, Entry, Histogram, Order
-from ..columns.values cimport prefetch_value, value_at
+from ..columns.values cimport cell_at, value_at
+from ..prefetch cimport prefetch
 from ..records cimport LEFT, UNKNOWN, Split
 from ..scratch cimport Scratch
 
@@ -18,6 +19,9 @@ cdef enum:  # stand-ins for a row beside a threshold
     ZERO_ROW = -1  # one of a sparse column's unlisted zeros
     NO_ROW = -2
     UNPLACED = -1  # as its number of categories, marks a split that still has rows for values
+    AHEAD = 12
+
+cdef double[13] POWERS_OF_TEN = [10 ** k for k in range(13)]
 
 
 cdef inline double midpoint(double low, double high) noexcept nogil:
@@ -25,10 +29,11 @@ cdef inline double midpoint(double low, double high) noexcept nogil:
 
     It is the short decimal, if there is one, that the middle misses only by rounding.
     """
-    cdef double middle = low / 2 + high / 2, size = max(fabs(low), fabs(high)), scale = 1e12
-    while scale > 1 and size * scale > 1e11:
-        scale /= 10
-    cdef double rounded = rint(middle * scale) / scale
+    cdef double middle = low / 2 + high / 2, size = max(fabs(low), fabs(high))
+    cdef int decimals = 12
+    while decimals and size * POWERS_OF_TEN[decimals] > 1e11:
+        decimals -= 1
+    cdef double rounded = rint(middle * POWERS_OF_TEN[decimals]) / POWERS_OF_TEN[decimals]
     if fabs(rounded - middle) <= 2 * DBL_EPSILON * size:
         middle = rounded
     return middle if low <= middle < high else INFINITY if isnan(high) else low
@@ -120,10 +125,10 @@ cdef class Recorder:
         cdef Py_ssize_t i
         cdef Split* split
         for i in range(n):
-            if i + 8 < n and splits[i + 8].n_categories == UNPLACED:
-                split = splits + i + 8
-                prefetch_value(self.columns.values, split.feature, <Py_ssize_t>split.below)
-                prefetch_value(self.columns.values, split.feature, <Py_ssize_t>split.above)
+            if i + AHEAD < n and splits[i + AHEAD].n_categories == UNPLACED:
+                split = splits + i + AHEAD
+                prefetch(cell_at(self.columns.values, split.feature, <Py_ssize_t>split.below))
+                prefetch(cell_at(self.columns.values, split.feature, <Py_ssize_t>split.above))
             split = splits + i
             if split.n_categories == UNPLACED:
                 split.n_categories = 0

@@ -9,7 +9,8 @@ from ..columns.bins cimport MAX_CODES
 from ..columns.columns cimport find_order, is_sorted
 from ..columns.entries cimport POSITION, Categories, Entry, Order, find_categories
 from ..columns.partition cimport Partitioner
-from ..columns.values cimport prefetch_value, value_at
+from ..columns.values cimport cell_at, value_at
+from ..prefetch cimport prefetch
 from ..records cimport LEFT, RIGHT, UNKNOWN, Node, Split
 from ..scratch cimport Scratch
 from ..tree.questions cimport answer
@@ -125,7 +126,7 @@ cdef class Sides:
         cdef uint8_t* found = <uint8_t*>memchr(side, BY_VALUE, size) if seen & BY_VALUE else NULL
         while found:
             asked[n] = node.start + (found - side)
-            prefetch_value(self.columns.values, split.feature, self.columns.rows[asked[n]])
+            prefetch(cell_at(self.columns.values, split.feature, self.columns.rows[asked[n]]))
             found, n = <uint8_t*>memchr(found + 1, BY_VALUE, side + size - found - 1), n + 1
             if n == 64 or not found:
                 for i in range(n):

@@ -1,7 +1,7 @@
 # Eight bytes at a time.
 #
 # Many processors hold every load back until the addresses of all earlier stores are known. A loop
-# that stores where its data says is then several times faster if it takes that data from a register.
+# that stores where its data says is then much faster if it takes that data from a register.
 
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 

@@ -1,6 +1,6 @@
 # The records that the kernels exchange with the Python layer. docs/architecture.md has a glossary.
 
-from libc.stdint cimport int8_t, int32_t
+from libc.stdint cimport int8_t, int32_t, int64_t
 
 cpdef enum:  # the sides of a split
     LEFT = 0
@@ -27,6 +27,7 @@ cdef struct Node:
     double unit  # what one scaled unit of the target is worth
     double scaled_risk  # 0 if the node is pure
     double noise  # scaled gains this small are rounding error
+    int64_t total  # the sum of its scaled targets, where the criterion has just that one sum
 
 cdef struct Split:
     double gain  # the risk that it removes

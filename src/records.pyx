@@ -11,6 +11,7 @@ def _record(**fields_by_type):
 NODE = _record(
     i4="start size n_swaps is_stale stage parent_stage",
     f8="weight impurity unit scaled_risk noise",
+    i8="total",
 )
 SPLIT = _record(
     f8="gain score threshold below above",

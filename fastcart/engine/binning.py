@@ -21,9 +21,10 @@ LEAST_ROWS: float = 4096
 #: Rows that choose the bins: one in so many, within these limits.
 SAMPLE_STEP, LEAST_SAMPLE, MOST_SAMPLE = 16, 512, 8192
 #: Cells in one task.
-TASK_CELLS = 2**19
+TASK_CELLS = 2**17
 #: Up to this many depths, a sort is repaid in part only.
 FEW_DEPTHS = 8
+LARGE_LEAF = 1000
 
 
 def least_binned_rows(n_bins: Floats, mixed_fraction: Floats, n_slots: int) -> Floats:
@@ -31,8 +32,14 @@ def least_binned_rows(n_bins: Floats, mixed_fraction: Floats, n_slots: int) -> F
     return (10 + 2 * n_bins + 1000 * mixed_fraction) * max(n_slots / 3, 1)
 
 
-def patience(depths_left: float) -> float:
-    """Return how many times smaller than that a node may be, if few depths are left to search."""
+def patience(depths_left: float, mean_rows: float) -> float:
+    """Return how many times smaller than that a node may be, and yet stay binned.
+
+    If even the last nodes to be searched will mostly be large, the few small ones are not worth
+    the memory of sorted columns.
+    """
+    if mean_rows * 0.5**depths_left > LARGE_LEAF:
+        return math.inf
     return max(FEW_DEPTHS / max(depths_left, 1), 1)
 
 
@@ -60,7 +67,7 @@ def choose_bins(values: Values, schema: Schema, job: Job, rows: Ints, threads: T
         bins.choose(values, features, n_categories, sample, group.start, group.stop, found)
 
     bins.make_room()
-    threads.map(choose, spans(len(features), TASK_CELLS // 32 // size + 1))
+    threads.map(choose, spans(len(features), TASK_CELLS // 16 // size + 1))
     limits = least_binned_rows(found[:, 0], found[:, 1], n_slots)
     # Folds share one sort of a column, but each tree sorts its own nodes when they leave the bins.
     worth = n >= limits * np.where(found[:, 1] > 0.5, 32 if job.has_folds else 4, 2)
@@ -81,7 +88,10 @@ def code_columns(
     def code(_: int, part: slice) -> None:
         bins.code(values, features, rows, part.start, part.stop, codes)
 
-    parts = spans(len(rows), max(TASK_CELLS // len(features), 4096, len(rows) // 1024))
+    parts = spans(
+        len(rows),
+        max(TASK_CELLS // len(features), 4096, min(len(rows) // 16, 2**24 // len(features))),
+    )
     threads.map(code, parts)
     # Between the bins of frequent values lie bins for whatever the sample missed. Most stay empty.
     gapped = bins.gapped_columns()

@@ -173,7 +173,8 @@ class LocalEngine:
     def apply(self, nodes: Ints, splits: Splits | None) -> Nodes:
         """Without `splits`, the rows go as `side` already says."""
         self._depths_left -= 1
-        patience, n = binning.patience(self._depths_left), 2 * len(nodes)
+        n = 2 * len(nodes)
+        patience = binning.patience(self._depths_left, len(self._rows) / n)
         children, observed = np.empty(n, NODE), np.empty((n, self._root.observed.shape[1]))
 
         def divide(thread: int, task: tuple[slice, slice]) -> None:

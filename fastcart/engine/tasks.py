@@ -9,7 +9,8 @@ from .._types import Ints, Records
 #: A task is worth waking a thread for, and yet short enough for Ctrl-C to be prompt.
 LEAST_EFFORT = 60_000
 MOST_EFFORT = 50_000_000
-TASKS_PER_THREAD = 3
+#: Several tasks even out the threads' loads, which pays once each can have this much effort.
+TASKS_PER_THREAD, AMPLE_EFFORT = 3, 1_500_000
 #: A column gets a split record of its own only for this much effort. Sparse ones may have less.
 LEAST_COLUMN_EFFORT = 30
 
@@ -36,7 +37,8 @@ class Planner:
         effort = n_rows * self._row_effort
         if effort < self._one_task:
             return whole
-        fair = effort / (self._n_threads * TASKS_PER_THREAD)
+        each = effort / self._n_threads
+        fair = max(each / TASKS_PER_THREAD, min(each, AMPLE_EFFORT))
         task_rows = int(min(max(fair, LEAST_EFFORT), MOST_EFFORT) / self._row_effort) + 1
 
         def siblings(node: int) -> range:

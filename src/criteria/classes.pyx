@@ -76,6 +76,7 @@ cdef class TwoClassScanner(SumScanner):
         value[0], value[1] = zero_weight / node.weight, one_weight / node.weight
         node.impurity = in_bits(impurity_of(value, 2, self.formula), self.formula)
         node.unit = -1 if is_flipped else 1
+        node.total = total - ones if is_flipped else ones
         fractions[0], fractions[1] = <double>ones / total, <double>(total - ones) / total
         node.scaled_risk = impurity_of(fractions, 2, self.formula) * total
         if self.formula == QUADRATIC:  # the scan sums one of the two equal terms

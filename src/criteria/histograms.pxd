@@ -1,7 +1,7 @@
 # Sum the rows of a node by bin.
 #
-# Several columns are counted in one pass. A bin must wait for its last addition before the next,
-# so a column with few bins gets several copies of them, which rows use in turn.
+# A bin must wait for its last addition before the next. So four columns are counted side by side,
+# and a column with few bins gets several copies of them, which rows use in turn.
 
 from libc.math cimport fabs, frexp, ldexp, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
@@ -28,7 +28,7 @@ cdef extern from *:
     void add_two "fastcart_add_two"(uint64_t* sums, const uint64_t* terms) noexcept nogil
 
 cdef enum:
-    TILE = 256  # rows that are prepared together
+    TILE = 1024  # rows that are prepared together, once for all the columns of a pass
 
 # What a row adds to its bin, for each way of storing rows. The low half of a tally counts rows.
 cdef struct FlagCell:
@@ -119,12 +119,18 @@ cdef inline void add_cell(
 
 
 cdef inline void add_tile(
-    Tables tables, int k, Py_ssize_t start, Py_ssize_t n, const Cell* cells
+    const Tables* all, int first, int k, Py_ssize_t start, Py_ssize_t n, const Cell* cells
 ) noexcept nogil:
-    cdef uint64_t codes[TOGETHER]
+    """Add some rows to k columns from the first, where k is at most 4."""
+    cdef uint64_t codes[4]
+    cdef Tables tables
+    tables.width = all.width
     cdef Py_ssize_t i = 0, row
     cdef int j
     cdef Cell cell
+    for j in range(k):
+        tables.codes[j], tables.words[j] = all.codes[first + j], all.words[first + j]
+        tables.copies[j] = all.copies[first + j]
     while i + 8 <= n:
         for j in range(k):
             codes[j] = eight_bytes(tables.codes[j] + start + i) + tables.copies[j]
@@ -140,21 +146,22 @@ cdef inline void add_tile(
 
 
 cdef inline void count_pass(
-    SumScanner scanner, Tables tables, int k, int shift, Cell* cells
+    SumScanner scanner, const Tables* tables, int k, int shift, Cell* cells
 ) noexcept nogil:
     cdef Py_ssize_t n, start = scanner.node.start, stop = start + scanner.node.size
+    cdef int first
     while start < stop:
         n = min(stop - start, TILE)
         prepare(scanner, start, n, shift, cells)
         # With the number of columns a constant, the compiler unrolls the loops over them.
-        if k == 4:
-            add_tile(tables, 4, start, n, cells)
-        elif k == 3:
-            add_tile(tables, 3, start, n, cells)
-        elif k == 2:
-            add_tile(tables, 2, start, n, cells)
-        else:
-            add_tile(tables, 1, start, n, cells)
+        for first in range(0, k - 3, 4):
+            add_tile(tables, first, 4, start, n, cells)
+        if k % 4 == 3:
+            add_tile(tables, k - 3, 3, start, n, cells)
+        elif k % 4 == 2:
+            add_tile(tables, k - 2, 2, start, n, cells)
+        elif k % 4 == 1:
+            add_tile(tables, k - 1, 1, start, n, cells)
         start += n
 
 
@@ -196,28 +203,32 @@ cdef inline int count_columns(
     """See `Scanner.count`."""
     cdef PairCell tile[TILE]
     cdef Tables tables
-    cdef Py_ssize_t i, copy, n_words, storage = scanner.storage
+    cdef Py_ssize_t i, copy, n_codes, n_words, storage = scanner.storage, size = scanner.node.size
     cdef Py_ssize_t n_copies[TOGETHER]
     cdef int j, shift = travel_shift(scanner)
-    tables.width = scanner.width if storage == COUNTS else 1 + (storage != FLAGS) + (storage == PAIRS)
-    cdef Py_ssize_t table_words = MAX_CODES * tables.width + 8
-    cdef uint64_t* words = <uint64_t*>scanner.tables.reserve(8 * n * table_words)
+    tables.width = 1 + (storage != FLAGS) + (storage == PAIRS)
+    if storage == COUNTS:
+        tables.width = scanner.width
+    cdef Py_ssize_t table_words = MAX_CODES * tables.width
+    cdef uint64_t* words = <uint64_t*>scanner.tables.reserve(8 * n * (table_words + 8))
     for j in range(n):
-        n_words, n_copies[j] = (histograms[j].n_bins + 1) * tables.width, 1
-        while n_copies[j] < 4 and 2 * n_copies[j] * n_words < min(table_words - 7, scanner.node.size // 16):
+        n_codes = histograms[j].n_bins + 1
+        n_words, n_copies[j] = n_codes * tables.width, 1
+        while n_copies[j] < 4 and 2 * n_copies[j] * n_words <= min(table_words, size // 16):
             n_copies[j] *= 2
-        tables.codes[j], tables.words[j], tables.copies[j] = codes[j], words + j * table_words, 0
+        tables.codes[j], tables.copies[j] = codes[j], 0
         for i in range(8 if n_copies[j] > 1 else 0):
-            tables.copies[j] |= <uint64_t>((i & (n_copies[j] - 1)) * (histograms[j].n_bins + 1)) << 8 * i
-        memset(tables.words[j], 0, 8 * n_words * n_copies[j])
+            tables.copies[j] |= <uint64_t>((i & (n_copies[j] - 1)) * n_codes) << 8 * i
+        tables.words[j] = <uint64_t*>memset(words, 0, 8 * n_words * n_copies[j])
+        words += n_words * n_copies[j] + 8  # the gap keeps equal codes in different cache sets
     if storage == FLAGS:
-        count_pass(scanner, tables, n, shift, <FlagCell*>tile)
+        count_pass(scanner, &tables, n, shift, <FlagCell*>tile)
     elif storage == AMOUNTS:
-        count_pass(scanner, tables, n, shift, <AmountCell*>tile)
+        count_pass(scanner, &tables, n, shift, <AmountCell*>tile)
     elif storage == PAIRS:
-        count_pass(scanner, tables, n, shift, <PairCell*>tile)
+        count_pass(scanner, &tables, n, shift, <PairCell*>tile)
     else:
-        count_pass(scanner, tables, n, shift, <ClassCell*>tile)
+        count_pass(scanner, &tables, n, shift, <ClassCell*>tile)
     for j in range(n):
         n_words = (histograms[j].n_bins + 1) * tables.width
         for copy in range(1, n_copies[j]):

@@ -1,6 +1,6 @@
 """Squared error and Poisson deviance: criteria whose nodes predict a mean."""
 
-from libc.math cimport ceil, log
+from libc.math cimport log
 from libc.stdint cimport int64_t
 
 from ..records cimport QUADRATIC, Formula, Node
@@ -11,6 +11,7 @@ from .sums cimport AMOUNTS, OUTPUTS, PAIRS, SumScanner
 
 cdef enum:
     TINY = 10
+    SMALL_COUNTS = 32
     LANES = 4  # sums that are kept apart, so that none waits for the last addition
 
 cdef struct Range:
@@ -23,6 +24,10 @@ cdef inline void widen(Range* seen, double value, double term) noexcept nogil:
     seen.low = seen.low if seen.low < value else value
     seen.high = seen.high if seen.high > value else value
     seen.total += term
+
+
+cdef inline double half_deviance(double y, double mean) noexcept nogil:
+    return (y * log(y / mean) if min(y, mean) > 0 else 0) - (y - mean)
 
 
 cdef double ideal_gain(const int64_t* amounts, Py_ssize_t n, int64_t total) noexcept nogil:
@@ -128,7 +133,7 @@ cdef class MeanScanner(SumScanner):
         return whole.low + ((y[0] - whole.low + offset + coarse) - coarse)
 
     cdef inline double cache_distances(
-        self, const Node* node, Py_ssize_t output, double centre
+        self, Node* node, Py_ssize_t output, double centre
     ) noexcept nogil:
         """Cache an output's amounts, and return its squared error in their units."""
         cdef const double* targets = &self.y[node.start, output]
@@ -151,17 +156,28 @@ cdef class MeanScanner(SumScanner):
             amount = cells[(i + 1) * width - stride + output] = <int64_t>(weight * y)
             drift += amount
             risk += weight * y * y
+        node.total = drift
         # The centre is not quite the mean.
         return max(risk + other_risk - <double>drift * drift / scaled_weight(self, node), 0.0)
 
-    cdef double cache_counts(self, const Node* node, Py_ssize_t output, double mean) noexcept nogil:
+    cdef double cache_counts(self, Node* node, Py_ssize_t output, double mean) noexcept nogil:
         """Cache an output's amounts, and return half its Poisson deviance in their units."""
         cdef Py_ssize_t position, cell = output + (self.storage != AMOUNTS)
         cdef double y, weight = 1, scale = 1 / node.unit, risk = 0
+        cdef int64_t amount, total = 0
+        # Counts are mostly small whole numbers, so each of those needs its logarithm only once.
+        cdef double deviances[SMALL_COUNTS]
+        cdef Py_ssize_t count, n_known = min(node.size // 8, <Py_ssize_t>SMALL_COUNTS)
+        for count in range(n_known):
+            deviances[count] = half_deviance(count, mean)
         for position in range(node.start, node.start + node.size):
             y = self.y[position, output]
             if self.is_weighted:
                 weight = self.cells[position, 0]
-            self.cells[position, cell] = <int64_t>ceil(weight * y * scale)
-            risk += weight * ((y * log(y / mean) if min(y, mean) > 0 else 0) - (y - mean))
+            amount = <int64_t>(weight * y * scale)
+            amount += amount < weight * y * scale  # rounded up, so that no count vanishes
+            self.cells[position, cell], total = amount, total + amount
+            count = <Py_ssize_t>y if y < n_known else -1
+            risk += weight * (deviances[count] if count == y else half_deviance(y, mean))
+        node.total = total
         return max(risk * scale, 1.0)

@@ -6,7 +6,7 @@ from ..records cimport Node, margin
 from ..scratch cimport Scratch
 
 cdef enum:
-    TOGETHER = 4  # the most columns that `count` takes
+    TOGETHER = 12  # the most columns that `count` takes
 
 # The best cut so far, and the cuts that a scan may consider. Gains are in the node's scaled units.
 cdef struct Cut:

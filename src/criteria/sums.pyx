@@ -350,8 +350,11 @@ cdef class SumScanner(Scanner):
         self.left = self.total + self.width
         if self.storage == COUNTS:
             self.counts.slots = <Slot*>self.slots.reserve(sizeof(Slot) * self.width)
-        memset(self.whole, 0, sizeof(int64_t) * self.width)
-        self.add_up(NULL, node.size, 1, self.whole)
+        if self.storage == FLAGS or self.storage == AMOUNTS:
+            self.whole[0], self.whole[1] = node.size, node.total
+        else:
+            memset(self.whole, 0, sizeof(int64_t) * self.width)
+            self.add_up(NULL, node.size, 1, self.whole)
         # Two classes count as one sum, since each gives the other.
         self.has_one_sum = self.width <= (3 if self.storage == COUNTS else 2)
         return 0
@@ -386,16 +389,16 @@ cdef class SumScanner(Scanner):
     cdef void add_up(
         self, const Entry* entries, Py_ssize_t n, int sign, int64_t* sums
     ) noexcept nogil:
-        """Add (or subtract) rows to a vector. Without `entries`, they are the node's."""
+        """Add (or subtract) rows to a vector. NULL is the node, unless it has its `total`."""
         cdef Py_ssize_t i, k, position, start = self.node.start, outputs = self.n_outputs
         cdef int64_t weight, total_weight = n, amount = 0
         cdef const int64_t* cells = <const int64_t*>self.cache
         if self.storage == FLAGS:
             for i in range(n):
-                amount += (<const uint8_t*>cells)[entries[i] & POSITION if entries else start + i]
+                amount += (<const uint8_t*>cells)[entries[i] & POSITION]
         elif self.storage == AMOUNTS:
             for i in range(n):
-                amount += cells[entries[i] & POSITION if entries else start + i]
+                amount += cells[entries[i] & POSITION]
         else:
             total_weight = 0
             for i in range(n):

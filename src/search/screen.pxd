@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport uint8_t
 
 from ..columns.columns cimport Columns
-from ..columns.entries cimport Order
+from ..columns.entries cimport Entry, Order
 from ..criteria.scanner cimport Scanner
 from ..records cimport Node
 from ..scratch cimport Scratch
@@ -13,7 +13,7 @@ from .survey cimport Survey
 cdef class Screen:
     cdef Scanner scanner
     cdef Columns columns
-    cdef Scratch positions, rows, entries, work
+    cdef Scratch entries, rows, order, work
 
     cdef int count(
         self, Survey survey, Py_ssize_t first, Py_ssize_t stop, const uint8_t* drawn
@@ -24,3 +24,4 @@ cdef class Screen:
     cdef int sort_survivors(
         self, const Node* node, Py_ssize_t column, Order* order, double floor
     ) except -1 nogil
+    cdef int sort_positions(self, Py_ssize_t column, Entry* entries, Py_ssize_t n) except -1 nogil

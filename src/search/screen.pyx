@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint64_t
-from libc.string cimport memcmp, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from ..bytes cimport list_flagged
 from ..columns.bins cimport MAX_CODES
@@ -16,6 +16,7 @@ from .survey cimport Survey
 
 cdef enum:
     RUN = 64  # codes that are passed over together if none is near a survivor
+    BATCH = 1024  # bins are sorted together until they have so many rows
 
 
 cdef Py_ssize_t count_survivors(const Histogram* bins, double floor) noexcept nogil:
@@ -26,10 +27,10 @@ cdef Py_ssize_t count_survivors(const Histogram* bins, double floor) noexcept no
     return n
 
 
-cdef void find_positions(
-    const uint8_t* codes, const Node* node, const uint8_t* survives, int32_t* positions
+cdef void group_by_bin(
+    const uint8_t* codes, const Node* node, const uint8_t* survives, int32_t* ends, Entry* positions
 ) noexcept nogil:
-    """List the node's positions whose codes survive. `positions` has room for one more."""
+    """List the node's positions whose codes survive, each where `ends` says for its code."""
     # The survivors lie in a range of `span` codes from `low`, which may wrap around the ends.
     cdef int code, gap = 0, widest = -1
     cdef uint8_t low = 0, span, nearest
@@ -40,18 +41,21 @@ cdef void find_positions(
     span = MAX_CODES - 1 - widest
 
     cdef uint8_t flags[RUN]
-    cdef Py_ssize_t i, size, n = 0, start = node.start, stop = start + node.size
+    cdef int32_t listed[RUN]
+    cdef Py_ssize_t i, size, start = node.start, stop = start + node.size
     while start < stop:
-        nearest = 0
-        if start + RUN <= stop:
+        nearest, size = 0, min(RUN, stop - start)
+        if size == RUN:
             nearest = 255
             for i in range(RUN):
                 nearest = min(nearest, <uint8_t>(codes[start + i] - low))
         if nearest <= span:
-            size = min(RUN, stop - start)
             for i in range(size):
                 flags[i] = survives[codes[start + i]]
-            n += list_flagged(flags, size, True, start, positions + n)
+            for i in range(list_flagged(flags, size, True, start, listed)):
+                code = codes[listed[i]]
+                positions[ends[code]] = listed[i]
+                ends[code] += 1
         start += RUN
 
 
@@ -61,7 +65,7 @@ cdef class Screen:
 
     def __init__(self, Scanner scanner, Columns columns):
         self.scanner, self.columns = scanner, columns
-        self.positions, self.rows = Scratch(), Scratch()
+        self.order, self.rows = Scratch(), Scratch()
         self.entries, self.work = Scratch(), Scratch()
 
     cdef int count(
@@ -126,7 +130,7 @@ cdef class Screen:
                     least_limit = min(least_limit, limits[column])
         for column in range(first, stop):
             n_cells += node.size * (least_limit <= limits[column] <= node.stage)
-        if n_cells and n_survivors > tolerance * max(n_cells, 4 * node.size):
+        if node.size >= least_limit and n_survivors > tolerance * max(n_cells, 4.0 * node.size):
             node.stage = least_limit - 1
         return 0
 
@@ -135,23 +139,35 @@ cdef class Screen:
     ) except -1 nogil:
         """Give a binned order the entries of those mixed bins whose bounds reach the floor."""
         cdef Histogram* bins = order.histogram
-        cdef Py_ssize_t i, n = count_survivors(bins, floor)
         cdef uint8_t survives[MAX_CODES]
-        if not n:
-            return 0
+        cdef int32_t ends[MAX_CODES]
+        cdef Py_ssize_t i, n = 0, done = 0
         memset(survives, 0, MAX_CODES)
         for i in range(bins.n):
             if bins.kinds[i] == MIXED and bins.bounds[i] >= floor:
-                bins.kinds[i], survives[bins.codes[i]] = SURVIVOR, True
-        cdef int32_t* positions = <int32_t*>self.positions.reserve(sizeof(int32_t) * (n + 1))
-        cdef int32_t* rows = <int32_t*>self.rows.reserve(sizeof(int32_t) * n)
+                bins.kinds[i], survives[bins.codes[i]], ends[bins.codes[i]] = SURVIVOR, True, n
+                n += bins.starts[i + 1] - bins.starts[i]
+        if not n:
+            return 0
         cdef Entry* entries = <Entry*>self.entries.reserve(sizeof(Entry) * n)
-        cdef uint64_t* work = <uint64_t*>self.work.reserve(2 * sizeof(uint64_t) * n)
-        find_positions(&self.columns.codes[column, 0], node, survives, positions)
-        for i in range(n):
-            rows[i] = self.columns.rows[positions[i]]
-        sort_rows(self.columns.values.dense[self.columns.features[column]], rows, n, entries, work)
-        for i in range(n):
-            entries[i] = (entries[i] & ~POSITION) | positions[entries[i] & POSITION]
+        group_by_bin(&self.columns.codes[column, 0], node, survives, ends, entries)
+        for i in range(MAX_CODES):
+            if survives[i] and (ends[i] >= done + BATCH or ends[i] == n):
+                self.sort_positions(column, entries + done, ends[i] - done)
+                done = ends[i]
         order.entries = entries
+        return 0
+
+    cdef int sort_positions(self, Py_ssize_t column, Entry* entries, Py_ssize_t n) except -1 nogil:
+        """Turn some positions into sorted entries."""
+        cdef int32_t* rows = <int32_t*>self.rows.reserve(sizeof(int32_t) * n)
+        cdef Entry* order = <Entry*>self.order.reserve(sizeof(Entry) * n)
+        cdef uint64_t* work = <uint64_t*>self.work.reserve(2 * sizeof(uint64_t) * n)
+        cdef Py_ssize_t i
+        for i in range(n):
+            rows[i] = self.columns.rows[entries[i]]
+        sort_rows(self.columns.values.dense[self.columns.features[column]], rows, n, order, work)
+        for i in range(n):
+            order[i] = (order[i] & ~POSITION) | entries[order[i] & POSITION]
+        memcpy(entries, order, sizeof(Entry) * n)
         return 0

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import report
 from .harness import Bench
-from .suites import accuracy, corners, model_trees, scale, speed
+from .suites import accuracy, corners, model_trees, scale, screening, speed
 
 
 def exports(bench: Bench) -> None:
@@ -25,6 +25,7 @@ DEFAULT = [
     speed.frames,
     speed.options,
     speed.floor,
+    screening.real,
     accuracy.accuracy,
     accuracy.noise,
     accuracy.default_fit,
@@ -33,7 +34,9 @@ DEFAULT = [
     corners.corners,
     exports,
 ]
-SUITES = {suite.__name__: suite for suite in [*DEFAULT, scale.scale, corners.huge]}
+SUITES = {
+    suite.__name__: suite for suite in [*DEFAULT, screening.warehouse, scale.scale, corners.huge]
+}
 
 
 def main() -> None:
@@ -44,7 +47,7 @@ def main() -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("suites", nargs="*", metavar="suite", help="by default, all but scale and huge")
+    add("suites", nargs="*", metavar="suite", help="by default, all but the last three")
     add("--quick", action="store_true", help="use a fiftieth of the rows; judge no target")
     add("--data", type=Path, metavar="FOLDER", help="Parquet files, each with its target last")
     add("--cases", default="", metavar="REGEX", help="run only the cases whose name matches")

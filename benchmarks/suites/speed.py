@@ -41,9 +41,9 @@ def headline(bench: Bench) -> None:
     over_binned = mean(results.speedup(case, "LightGBM, binned") for case in shallow)
     one_thread = mean(results.speedup(case, ours="fastcart, 1 thread") for case in results)
     memory = greatest(results.of(case).megabytes for case in shallow) / (rows * 20 * 4 / 1e6)
-    bench.target("1M x 20: speed-up over scikit-learn", mean(map(results.speedup, results)), 60)
+    bench.target("1M x 20: speed-up over scikit-learn", mean(map(results.speedup, results)), 140)
     bench.target("The same on one thread", one_thread, 22)
-    bench.target("Depth 8: speed-up over LightGBM's binned tree", over_binned, 3)
+    bench.target("Depth 8: speed-up over LightGBM's binned tree", over_binned, 12)
     bench.target("Depth 8: least speed-up over an exact peer", over_exact, 5)
     bench.target("Depth 8: peak extra memory / size of X", memory, high=2)
 
@@ -187,7 +187,7 @@ def options(bench: Bench) -> None:
 
 
 def floor(bench: Bench) -> None:
-    """Each stage beside its floor: one sort per column, one copy of each entry per level."""
+    """Each stage beside its floor: one read of X, and one copy of the rows' state per depth."""
     rows = bench.rows(MILLION)
     cases = [
         Case(f"{task}, depth {depth}", partial(make, rows), {"max_depth": depth}, ("fastcart",))
@@ -196,18 +196,17 @@ def floor(bench: Bench) -> None:
     ]
     results = bench.run("Distance from the floor on 1M x 20", cases)
 
-    keys = np.random.default_rng(0).integers(2**63, size=(20, rows), dtype=np.uint64)
-    entries, copies = keys.astype(np.uint32), np.ones(keys.shape, np.uint32)
+    # A depth must at least read and write each row's codes, number and target: 32 bytes.
+    X, state = np.ones((8, rows * 20 // 8), np.float32), np.ones((8, rows * 32 // 8), np.uint8)
+    copies = state.copy()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        sort = clock(lambda: [column.size for column in pool.map(np.sort, keys)], 1).seconds
-        copy = clock(lambda: list(pool.map(np.copyto, copies, entries)), 1).seconds
+        read = clock(lambda: list(pool.map(np.max, X)), 1).seconds
+        copy = clock(lambda: list(pool.map(np.copyto, copies, state)), 1).seconds
     stages = []
     for task in TASKS:
         stump, deep = (results.of(f"{task}, depth {depth}").seconds for depth in (1, 8))
-        level = (deep - stump) / 7
-        stages += [(f"{task}: reading and sorting", stump - level, sort)]
-        stages += [(f"{task}: one level", level, copy), (f"{task}: depth 8", deep, sort + 8 * copy)]
+        step = (deep - stump) / 7
+        stages += [(f"{task}: reading and coding", stump - step, read)]
+        stages += [(f"{task}: one depth", step, copy), (f"{task}: depth 8", deep, read + 8 * copy)]
     table(["Stage", "Seconds", "Floor", "Ratio"], [(*row, row[1] / row[2]) for row in stages])
-    bench.target(
-        "Memory bandwidth, GB read and written per second", 2 * entries.nbytes / copy / 1e9
-    )
+    bench.target("Memory bandwidth, GB read and written per second", 2 * state.nbytes / copy / 1e9)

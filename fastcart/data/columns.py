@@ -271,7 +271,9 @@ def _factorize_objects(values: list[Foreign]) -> tuple[Ints, Array]:
 def drop_unused(codes: Ints, n_codes: int) -> tuple[Ints, Ints]:
     """Renumber codes to skip those that never occur, keeping -1; also return those that do."""
     occurs = np.zeros(n_codes + 1, bool)
-    occurs[codes] = True
+    occurs[codes[:: len(codes) // 2048 + 1]] = True
+    if len(codes) >= 2048 and not occurs[:-1].all():  # a sample often has them all
+        occurs[codes] = True
     used = np.flatnonzero(occurs[:-1])
     if len(used) == n_codes:
         return codes, used

@@ -183,7 +183,8 @@ def _encode_labels(column: Column, feature: Feature, surprises: Surprises | None
         counts = np.bincount(column.values[column.values >= 0], minlength=len(codes))
         for index in unknown[counts[unknown] > 0]:
             surprises.count(feature.name, column.labels[index], int(counts[index]))
-    return codes[column.values]
+    is_same = np.array_equal(codes[:-1], np.arange(len(codes) - 1)) and column.present().all()
+    return column.values.astype(dtype) if is_same else codes.take(column.values)
 
 
 def may_be_rounded(column: Column, floats: Floats) -> bool:

@@ -116,7 +116,7 @@ def test_a_scan_of_parquet_files(data, rng, tmp_path, library):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize(("kind", "rows"), [(CARTRegressor, 120_000), (CARTClassifier, 10_000)])
+@pytest.mark.parametrize(("kind", "rows"), [(CARTRegressor, 200_000), (CARTClassifier, 10_000)])
 def test_a_tree_is_refused_once_it_outgrows_memory(rng, monkeypatch, kind, rows):
     """Noisy classes force far more leaves than their number suggests."""
     X, y = rng.random((rows, 1)), rng.integers(rows if kind is CARTRegressor else 300, size=rows)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import report
 from .harness import Bench
-from .suites import accuracy, corners, model_trees, scale, screening, speed
+from .suites import accuracy, corners, lookahead, model_trees, scale, screening, speed
 
 
 def exports(bench: Bench) -> None:
@@ -31,6 +31,7 @@ DEFAULT = [
     accuracy.default_fit,
     model_trees.model_trees,
     model_trees.model_accuracy,
+    lookahead.lookahead,
     corners.corners,
     exports,
 ]

@@ -259,6 +259,7 @@ class ClariTree(Learner):
 LEARNERS = {
     "fastcart": Fastcart,
     "fastcart, 1 thread": partial(Fastcart, n_jobs=1),
+    "fastcart look-ahead": partial(Fastcart, search="lookahead"),
     "fastcart model tree": partial(Fastcart, linear=True),
     "fastcart model tree, ridge=0": partial(Fastcart, linear=True, ridge=0),
     "fastcart from Parquet": FastcartOnScan,

@@ -1,7 +1,7 @@
 """Random problems for each criterion, and ways to fit and compare trees on them."""
 
 import numpy as np
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from fastcart import CARTClassifier, CARTRegressor, ModelTreeRegressor
 
@@ -72,3 +72,45 @@ def assert_same_partition(first, second):
     """Assert that two lists of leaves group the rows alike, whatever the leaves' numbers."""
     pairs = set(zip(first, second, strict=True))
     assert len(pairs) == len(set(first)) == len(set(second))
+
+
+def pick(rng, *options):
+    return options[rng.integers(len(options))]
+
+
+def random_problem(rng, criterion, rows):
+    """Return mostly zero columns of mixed kinds; the first has few enough values to be nominal."""
+    kinds = [4, *(pick(rng, None, None, 1, 2, 9) for _ in range(rng.integers(1, 5)))]
+    X = np.hstack([features(rng, rows, 1, kind, pick(rng, 0, 0, 0.1, 0.7)) for kind in kinds])
+    X[rng.random(X.shape) < pick(rng, 0, 0.5, 0.9)] = 0
+    X[0] = 1  # no column is wholly missing
+    is_linear = criterion == "linear"
+    outputs, whole = (1, False) if is_linear else (pick(rng, 1, 1, 2), pick(rng, False, True))
+    y = target(rng, criterion, X, pick(rng, 2, 4), outputs, whole)
+    y[0] += criterion == "poisson"
+    w = weights(rng, pick(rng, "none", "whole", "real"), rows)
+    return X, y, None if w is None else np.r_[1, w[1:]]
+
+
+def tied_problem(rng, criterion, missing, rows=150):
+    """Return a model and data with many ties, gaps, and few and many categories."""
+    kinds = [3, 9, 20, 2, 5, None]
+    X = np.hstack([features(rng, rows, 1, kind, rng.choice([0, 0.15])) for kind in kinds])
+    y = target(rng, criterion, X, classes=rng.choice([2, 4]), whole=rng.random() < 0.7)
+    y[0] += criterion == "poisson"
+    params = {"categorical_features": [0, 1, 2], "missing": missing, "category_penalty": 0}
+    return estimator(criterion, **params), X, y
+
+
+def refitted(model, *data, **params):
+    return type(model)(**model.get_params() | params).fit(*data)
+
+
+def assert_same_tree(first, second):
+    """Assert that two models ask the same questions, and predict the same but for rounding."""
+    assert_array_equal(first.tree_.is_split, second.tree_.is_split)
+    assert_array_equal(first.tree_.missing_left, second.tree_.missing_left)
+    for name, array in vars(first.tree_.questions).items():
+        if name != "importance":
+            assert_array_equal(array, getattr(second.tree_.questions, name), name)
+    assert_allclose(first.tree_.value, second.tree_.value, rtol=1e-9, atol=1e-12)

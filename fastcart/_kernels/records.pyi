@@ -5,6 +5,7 @@ import numpy as np
 NODE: np.dtype[np.void]
 SPLIT: np.dtype[np.void]
 LEFT: int
+RIGHT: int
 UNKNOWN: int
 
 class Formula(IntEnum):

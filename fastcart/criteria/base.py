@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple, TypeAlias
 import numpy as np
 
 from .._kernels.criteria.scanner import Scanner
-from .._types import Array, Floats, Ints
+from .._types import Array, Bools, Floats, Ints
 from ..data.table import Table
 from ..tree.nodes import Tree
 
@@ -77,6 +77,17 @@ class Criterion(ABC):
     @abstractmethod
     def loss(self, tree: Tree) -> RowLosses:
         """Return the validation loss of a tree's nodes. With several outputs it is their mean."""
+
+    def leaf_losses(self, impurity: Floats, observed: Floats, predicted: Floats | None) -> Floats:
+        """Return the mean training loss of some of an engine's nodes, were they leaves.
+
+        `predicted` is given where it may differ from what they observed.
+        """
+        return impurity
+
+    def allows(self, parent: Floats, children: Floats) -> Bools:
+        """Return which nodes a split may make, by what they and their parent observed."""
+        return np.ones(len(children), bool)
 
     def exhaustive_limits(self, has_leaf_limits: bool) -> tuple[int, int]:
         """Return up to how many categories every subset is tried, in a node with several sums

@@ -19,6 +19,9 @@ from ..tree.nodes import Tree
 from .base import Criterion, Footprint, Grown, RowLosses, Target, mean_of_outputs
 from .costs import altered_priors, cheapest_class, expected_costs
 
+#: The weight of the impurity in a loss that counts errors.
+TIE_BREAK = 1e-3
+
 
 @dataclass(frozen=True, eq=False)
 class ClassCriterion(Criterion):
@@ -37,6 +40,10 @@ class ClassCriterion(Criterion):
     @abstractmethod
     def terms(self, counts: Floats) -> Floats:
         """Return what each positive count of a class adds to the purity of a side."""
+
+    @abstractmethod
+    def divergence(self, observed: Floats, predicted: Floats) -> Floats:
+        """Return what each class adds to an impurity if other fractions are predicted."""
 
     def scanners(self, target: Target, rows: Ints) -> Callable[[], Scanner]:
         n, n_outputs = target.y.shape
@@ -65,6 +72,21 @@ class ClassCriterion(Criterion):
         if self.by_error:
             return partial(self._cost_of_errors, cheapest_class(tree.value, self.costs))
         return partial(_brier_score, tree.value, np.einsum("nok,nok->no", tree.value, tree.value))
+
+    def leaf_losses(self, impurity: Floats, observed: Floats, predicted: Floats | None) -> Floats:
+        """Many splits change no error, so there a trace of the impurity breaks the ties."""
+        if predicted is not None:
+            impurity = impurity + self.divergence(observed, predicted).sum(axis=1)
+        if not self.by_error:
+            return impurity
+        priors = 1 if self.costs is None else altered_priors(self.costs)
+        real, believed = (
+            x.reshape(len(x), -1, self.n_classes) / priors
+            for x in (observed, observed if predicted is None else predicted)
+        )
+        costs, chosen = expected_costs(real, self.costs), cheapest_class(believed, self.costs)
+        errors = mean_of_outputs(np.take_along_axis(costs, chosen[:, :, None], 2)[:, :, 0])
+        return errors / (1 if self.costs is None else self.costs.max()) + TIE_BREAK * impurity
 
     def finish(self, tree: Tree, target: Target, rows: Callable[[], Ints]) -> Grown:
         """Undo the altered priors, so that the tree shows the classes' real probabilities."""
@@ -103,6 +125,9 @@ class Gini(ClassCriterion):
     def terms(self, counts: Floats) -> Floats:
         return counts * counts
 
+    def divergence(self, observed: Floats, predicted: Floats) -> Floats:
+        return (observed - predicted) ** 2
+
 
 class Entropy(ClassCriterion):
     """Shannon's entropy, in bits."""
@@ -112,6 +137,10 @@ class Entropy(ClassCriterion):
 
     def terms(self, counts: Floats) -> Floats:
         return counts * np.log(counts)
+
+    def divergence(self, observed: Floats, predicted: Floats) -> Floats:
+        ratio = observed / np.maximum(predicted, 1e-200)
+        return observed * np.log2(np.where(observed > 0, ratio, 1))
 
 
 def _brier_score(

@@ -11,7 +11,7 @@ from .._kernels.criteria.means import MeanScanner
 from .._kernels.criteria.medians import MedianScanner
 from .._kernels.criteria.scanner import Scanner
 from .._kernels.records import Formula
-from .._types import Floats, Ints
+from .._types import Bools, Floats, Ints
 from ..tree.nodes import Tree
 from .base import Criterion, Footprint, RowLosses, Target, mean_of_outputs
 
@@ -31,6 +31,12 @@ class NumberCriterion(Criterion):
         return lambda table, rows, nodes, y: mean_of_outputs(
             self.deviance(y, predictions.take(nodes, 0))
         )
+
+    def leaf_losses(self, impurity: Floats, observed: Floats, predicted: Floats | None) -> Floats:
+        """The loss of moving a prediction is exact for means, and an upper bound for medians."""
+        if predicted is None:
+            return impurity
+        return impurity + mean_of_outputs(self.deviance(observed, predicted))
 
 
 class MeanCriterion(NumberCriterion):
@@ -78,6 +84,9 @@ class Poisson(MeanCriterion):
             )
         if argument == "y" and not y.any():
             raise ValueError("Sum of y is not positive which is necessary for Poisson regression.")
+
+    def allows(self, parent: Floats, children: Floats) -> Bools:
+        return np.all((children > 0) | (parent == 0), axis=1)
 
     def exhaustive_limits(self, has_leaf_limits: bool) -> tuple[int, int]:
         """A side may not be all zeros, which is a limit on the leaves."""

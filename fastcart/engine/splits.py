@@ -1,6 +1,7 @@
 """Splits as records that describe themselves; src/records.pxd lists the fields."""
 
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -64,3 +65,14 @@ def side_by_side(parts: list[Splits]) -> Splits:
     # NumPy joins bytes far faster than records.
     joined = np.concatenate([part.records.view(np.uint8) for part in parts], axis=1)
     return Splits(joined.view(SPLIT), categories)
+
+
+def stacked(parts: list[Splits]) -> Splits:
+    """Return the rows of all the parts, one after another. The parts stay as they are."""
+    records = np.concatenate([part.records.view(np.uint8) for part in parts]).view(SPLIT)
+    ends = accumulate(len(part.records) for part in parts)
+    listed = [
+        (records[end - len(part.records) : end], part.categories)
+        for part, end in zip(parts, ends, strict=True)
+    ]
+    return Splits(records, join_categories(listed))

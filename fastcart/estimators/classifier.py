@@ -64,6 +64,7 @@ class CARTClassifier(BaseTree):
         min_weight_fraction_leaf: float = 0.0,
         min_impurity_decrease: float = 0.0,
         max_leaf_nodes: int | None = None,
+        search: str = "greedy",
         max_features: int | float | str | None = None,
         class_weight: ClassWeight = None,
         monotonic_cst: Directions = None,

@@ -73,6 +73,7 @@ class ModelTreeRegressor(BaseRegressor):
         min_weight_fraction_leaf: float = 0.0,
         min_impurity_decrease: float = 0.0,
         max_leaf_nodes: int | None = None,
+        search: str = "greedy",
         max_features: int | float | str | None = None,
         pruning: str | None = "auto",
         ccp_alpha: float | None = None,

@@ -29,6 +29,10 @@ min_impurity_decrease : float
     The least fall in impurity, times the node's fraction of the weight, that a split must bring.
 max_leaf_nodes : int or None
     Keep this many leaves, taking the splits best first.
+search : {"greedy", "lookahead"}
+    Judge a split by its own gain, or by the tree that it leads to. Look-ahead finds better small
+    trees, and needs `max_leaf_nodes` up to 256 or `max_depth` up to 10.
+    See docs/guide.md#look-ahead.
 max_features : int, float, {"sqrt", "log2"} or None
     How many random features each node searches: a count, a fraction, or that function of
     their number. A node that none of them can split draws twice as many.

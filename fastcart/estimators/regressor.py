@@ -51,6 +51,7 @@ class CARTRegressor(BaseRegressor):
         min_weight_fraction_leaf: float = 0.0,
         min_impurity_decrease: float = 0.0,
         max_leaf_nodes: int | None = None,
+        search: str = "greedy",
         max_features: int | float | str | None = None,
         monotonic_cst: Directions = None,
         pruning: str | None = "auto",

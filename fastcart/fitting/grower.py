@@ -16,6 +16,7 @@ from ..pruning.path import weakest_links
 from ..pruning.scoring import HeldOut, Scores, score_fold
 from ..runtime.progress import Progress
 from ..runtime.threads import Threads, count_threads
+from .lookahead import grow_ahead
 from .params import Features, growth_params
 from .problem import Problem
 from .settings import Settings
@@ -33,7 +34,10 @@ def grow_trees(
             progress.show(f"growing {name}, depth {depth}")
 
         params = growth_params(settings, problem, features, rows, seed)
-        engine = dataset.engine(params.search, rows, Threads(1) if side_by_side else threads)
+        own_threads = Threads(1) if side_by_side else threads
+        if settings.search == "lookahead":
+            return grow_ahead(problem, dataset, params, rows, own_threads, report)
+        engine = dataset.engine(params.search, rows, own_threads)
         return criterion.finish(
             grow(engine, params, target.y.shape[1], report), target, engine.rows
         )
@@ -82,6 +86,7 @@ def _open(
         settings.max_depth or math.inf,
         settings.memory_limit,
         settings.work_dir,
+        has_copies=settings.search == "lookahead",
     )
     if not isinstance(table, PartitionedTable):
         return LocalDataset(table, job, threads, report)
@@ -89,6 +94,11 @@ def _open(
         raise ValueError(
             "missing='surrogate' needs all columns in one place, so it does not work on Dask "
             "input. Use missing='learn'."
+        )
+    if job.has_copies:
+        raise ValueError(
+            "search='lookahead' needs all columns in one place, so it does not work on Dask "
+            "input. Compute X first, or use search='greedy'."
         )
     from ..engine.cluster import ClusterDataset
 

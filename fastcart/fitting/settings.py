@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 Check = tuple[str, Callable[[Any], bool]]
+#: A tree must be within one of these limits for look-ahead.
+LOOKAHEAD_LEAVES, LOOKAHEAD_DEPTH = 256, 10
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Settings:
     min_weight_fraction_leaf: float
     min_impurity_decrease: float
     max_leaf_nodes: int | None
+    search: str
     max_features: int | float | str | None
     pruning: str | None
     ccp_alpha: float | None
@@ -85,6 +88,7 @@ _CHECKS: dict[str, list[Check]] = {
     "min_weight_fraction_leaf": [_number(0.5)],
     "min_impurity_decrease": [_number()],
     "max_leaf_nodes": [_NONE, _integer(2)],
+    "search": [_one_of("greedy", "lookahead")],
     "max_features": [_NONE, _one_of("sqrt", "log2"), _integer(1), _FRACTION],
     "pruning": [_one_of("auto", "cv", "holdout"), _NONE],
     "ccp_alpha": [_NONE, _number()],
@@ -131,7 +135,24 @@ def read_settings(parameters: Mapping[str, Any], criteria: Collection[str]) -> S
             check_parameter(name, value, _CHECKS[name])
     if criteria:
         check_parameter("criterion", parameters["criterion"], [_one_of(*criteria)])
-    return Settings(**{name: _builtin(value) for name, value in parameters.items()})
+    settings = Settings(**{name: _builtin(value) for name, value in parameters.items()})
+    if settings.search == "lookahead":
+        _check_lookahead(settings)
+    return settings
+
+
+def _check_lookahead(settings: Settings) -> None:
+    leaves, depth = settings.max_leaf_nodes, settings.max_depth
+    if (leaves or math.inf) > LOOKAHEAD_LEAVES and (depth or math.inf) > LOOKAHEAD_DEPTH:
+        raise ValueError(
+            f"search='lookahead' is for small trees. Set max_leaf_nodes to at most "
+            f"{LOOKAHEAD_LEAVES} or max_depth to at most {LOOKAHEAD_DEPTH}, or use search='greedy'."
+        )
+    if settings.max_features is not None:
+        raise ValueError(
+            "search='lookahead' compares all the features, so it cannot draw some at random. "
+            "Set max_features=None, or use search='greedy'."
+        )
 
 
 def _builtin(value: Any) -> Any:

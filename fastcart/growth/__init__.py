@@ -1,1 +1,1 @@
-"""Growing a large tree: the loop, its stopping rules and its constraints."""
+"""Growing a tree: the loop, its stopping rules and constraints, and look-ahead."""

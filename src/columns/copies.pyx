@@ -33,7 +33,9 @@ def repeat_node(Columns source, Py_ssize_t index, Columns target):
                 n = source.spans[node.start, 1] - first
                 target.spans[start, 0], target.spans[start, 1] = copy * n, copy * n + n
                 memcpy(&target.tags[copy * n], &source.tags[first], sizeof(int32_t) * n)
-                shift(&source.entries[0, first], &target.entries[0, copy * n], n, start - node.start)
+                shift(
+                    &source.entries[0, first], &target.entries[0, copy * n], n, start - node.start
+                )
                 continue
             for column in range(source.n_columns):
                 if is_sorted(source, column, node.stage):

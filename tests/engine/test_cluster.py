@@ -137,9 +137,12 @@ def test_a_worker_that_dies_is_replaced(client, frame, monkeypatch, caplog, meth
 
 
 def test_what_a_cluster_cannot_do_is_refused(client, frame):
+    scale(client, 2)
     table = uneven(frame[["a", "b", "y"]])
     with pytest.raises(ValueError, match="surrogate"):
         CARTRegressor(missing="surrogate").fit(table, "y")
+    with pytest.raises(ValueError, match=r"lookahead.*Dask"):
+        CARTRegressor(search="lookahead", max_depth=2).fit(table, "y")
     with pytest.raises(ValueError, match="model tree"):
         ModelTreeRegressor().fit(table, "y")
     with pytest.raises(ValueError, match="X_val"):

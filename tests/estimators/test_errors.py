@@ -18,6 +18,7 @@ SHARED = {
     "min_weight_fraction_leaf": [-0.1, 0.6, np.nan],
     "min_impurity_decrease": [-1, np.nan, None],
     "max_leaf_nodes": [1, 2.5],
+    "search": ["optimal", None, "lookahead"],
     "max_features": [0, 1.5, "half"],
     "pruning": ["yes", True],
     "ccp_alpha": [-1, np.nan, "0.1"],

@@ -8,33 +8,14 @@ from problems import (
     CRITERIA,
     assert_same_splits,
     estimator,
-    features,
     output,
-    target,
-    weights,
+    pick,
+    random_problem,
 )
 from reference import Node, check_splits, node_rows
 from scipy import sparse
 
 import fastcart
-
-
-def pick(rng, *options):
-    return options[rng.integers(len(options))]
-
-
-def random_problem(rng, criterion, rows):
-    """Return mostly zero columns of mixed kinds; the first has few enough values to be nominal."""
-    kinds = [4, *(pick(rng, None, None, 1, 2, 9) for _ in range(rng.integers(1, 5)))]
-    X = np.hstack([features(rng, rows, 1, kind, pick(rng, 0, 0, 0.1, 0.7)) for kind in kinds])
-    X[rng.random(X.shape) < pick(rng, 0, 0.5, 0.9)] = 0
-    X[0] = 1  # no column is wholly missing
-    is_linear = criterion == "linear"
-    outputs, whole = (1, False) if is_linear else (pick(rng, 1, 1, 2), pick(rng, False, True))
-    y = target(rng, criterion, X, pick(rng, 2, 4), outputs, whole)
-    y[0] += criterion == "poisson"
-    w = weights(rng, pick(rng, "none", "whole", "real"), rows)
-    return X, y, None if w is None else np.r_[1, w[1:]]
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)

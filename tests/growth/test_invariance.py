@@ -2,15 +2,15 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from problems import (
     CONSTANT_LEAVES,
     CRITERIA,
     assert_identical_trees,
-    estimator,
-    features,
+    assert_same_tree,
     output,
-    target,
+    refitted,
+    tied_problem,
 )
 
 from fastcart import CARTClassifier
@@ -18,30 +18,6 @@ from fastcart.engine import tasks
 
 each_trial = pytest.mark.parametrize("trial", range(6))
 each_missing = pytest.mark.parametrize("missing", ["learn", "surrogate"])
-
-
-def tied_problem(rng, criterion, missing, rows=150):
-    """Return a model and data with many ties, gaps, and few and many categories."""
-    kinds = [3, 9, 20, 2, 5, None]
-    X = np.hstack([features(rng, rows, 1, kind, rng.choice([0, 0.15])) for kind in kinds])
-    y = target(rng, criterion, X, classes=rng.choice([2, 4]), whole=rng.random() < 0.7)
-    y[0] += criterion == "poisson"
-    params = {"categorical_features": [0, 1, 2], "missing": missing, "category_penalty": 0}
-    return estimator(criterion, **params), X, y
-
-
-def refitted(model, *data, **params):
-    return type(model)(**model.get_params() | params).fit(*data)
-
-
-def assert_same_tree(first, second):
-    """Assert that two models ask the same questions, and predict the same but for rounding."""
-    assert_array_equal(first.tree_.is_split, second.tree_.is_split)
-    assert_array_equal(first.tree_.missing_left, second.tree_.missing_left)
-    for name, array in vars(first.tree_.questions).items():
-        if name != "importance":
-            assert_array_equal(array, getattr(second.tree_.questions, name), name)
-    assert_allclose(first.tree_.value, second.tree_.value, rtol=1e-9, atol=1e-12)
 
 
 def test_the_class_of_the_first_row_does_not_orient_a_split():

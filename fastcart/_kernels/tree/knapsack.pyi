@@ -1,0 +1,3 @@
+from ..._types import Floats
+
+def least_sums(first: Floats, second: Floats, most: int) -> Floats: ...

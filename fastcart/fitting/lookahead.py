@@ -1,0 +1,62 @@
+"""Grow a tree by look-ahead, and keep it only if it fits better than the greedy one."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from .._types import Bools
+from ..criteria.base import Grown
+from ..engine.interface import Dataset
+from ..growth.lookahead import Lookahead, beats, choose_breadth
+from ..growth.loop import Top, grow
+from ..growth.params import GrowthParams
+from ..growth.stopping import StoppingRules
+from ..runtime.threads import Threads
+from ..tree.routing import Router
+from .problem import Problem
+
+
+def grow_ahead(
+    problem: Problem,
+    dataset: Dataset,
+    params: GrowthParams,
+    rows: Bools,
+    threads: Threads,
+    report: Callable[[int], None],
+) -> Grown:
+    """Return the better of two trees on some rows.
+
+    The search's cost is not quite the final loss: it adds charges for categories, and knows
+    neither a model tree's ridge nor the exact loss of a clipped median.
+    """
+    criterion, target, table = problem.criterion, problem.target, problem.sample.table
+    new_engine = partial(dataset.engine, params.search, rows, threads)
+
+    def finished(params: GrowthParams, top: Top | None) -> Grown:
+        engine = new_engine()
+        tree = grow(engine, params, target.y.shape[1], report, top=top)
+        return criterion.finish(tree, target, engine.rows)
+
+    def training_loss(grown: Grown) -> float:
+        tree, risk = grown
+        if not params.search.directions.any():
+            return float((tree.risk if risk is None else risk)[~tree.is_split].sum())
+        # A risk leaves out the loss of clipping a prediction, so the rows must tell.
+        own = np.flatnonzero(rows)
+        leaves = np.concatenate([leaves for _, leaves in dataset.route(Router(tree), own)])
+        losses = criterion.loss(tree)(None, own, leaves, target.y[own])
+        return float(
+            np.average(losses, weights=None if problem.weights is None else problem.weights[own])
+        )
+
+    # The folds get the breadth of the final tree, since they stand for it.
+    n_cells = int(np.count_nonzero(problem.usable)) * len(table.schema)
+    breadth = choose_breadth(n_cells, criterion, target)
+    top = Lookahead(
+        new_engine, params, criterion, table, target.weights, breadth, report
+    ).best_top()
+    ahead = finished(replace(params, stopping=StoppingRules(max_depth=0)), top)
+    greedy = finished(params, None)
+    return ahead if beats(training_loss(ahead), training_loss(greedy)) else greedy

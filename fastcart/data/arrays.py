@@ -129,7 +129,7 @@ def _has_gaps(array: Floats) -> Bools:
     """Return which columns have a NaN, which is then their least value."""
     # NumPy is slow across short rows, so many are joined into one.
     n_joined = min(2048 // array.shape[1], len(array)) if array.flags.c_contiguous else 0
-    if n_joined > 1:
+    if n_joined > 1 and len(array) > 4 * n_joined:
         n_rest = len(array) % n_joined
         least = array[n_rest:].reshape(-1, n_joined * array.shape[1]).min(axis=0)
         array = np.concatenate([array[:n_rest], least.reshape(n_joined, -1)])

@@ -29,7 +29,7 @@ LARGE_LEAF = 1000
 
 def least_binned_rows(n_bins: Floats, mixed_fraction: Floats, n_slots: int) -> Floats:
     """Return for some columns the smallest node in which counting is quicker than sorting."""
-    return (10 + 2 * n_bins + 1000 * mixed_fraction) * max(n_slots / 3, 1)
+    return (10 + 2 * n_bins + 1200 * mixed_fraction) * max(n_slots / 3, 1)
 
 
 def patience(depths_left: float, mean_rows: float) -> float:
@@ -70,7 +70,7 @@ def choose_bins(values: Values, schema: Schema, job: Job, rows: Ints, threads: T
     threads.map(choose, spans(len(features), TASK_CELLS // 16 // size + 1))
     limits = least_binned_rows(found[:, 0], found[:, 1], n_slots)
     # Folds share one sort of a column, but each tree sorts its own nodes when they leave the bins.
-    worth = n >= limits * np.where(found[:, 1] > 0.5, 32 if job.has_folds else 4, 2)
+    worth = n >= limits * np.where(found[:, 1] > 0.5, 48 if job.has_folds else 14, 2)
     if worth.any():
         np.asarray(bins.limits)[worth] = limits[worth]
         bins.least_limit = int(limits[worth].min())

@@ -214,7 +214,7 @@ cdef inline bint write_tile(
     cdef uint64_t key
     cdef uint32_t low = 0
     for i in range(n):
-        if i + 32 < n:
+        if n > TILE and i + 32 < n:  # a tile's rows are mostly in cache from the last column
             prefetch(<const char*>first + rows[i + 32] * stride)
         key = key_of((<const floating*>(<const char*>first + rows[i] * stride))[0])
         keys[i] = key >> 32

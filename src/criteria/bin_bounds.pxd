@@ -8,7 +8,7 @@ from ..columns.bins cimport MAX_CODES
 from ..columns.entries cimport SINGLE, Histogram
 from ..records cimport ENTROPY, QUADRATIC
 from .accumulators cimport Running, contrast
-from .bounds cimport least_product, tight_log_bound, widest_contrast
+from .bounds cimport side_product, stretch_bound, tight_log_bound, widest_contrast
 from .scanner cimport FULL_SCALE
 from .sums cimport COUNTS, SumScanner
 
@@ -27,39 +27,61 @@ cdef inline void add_slot_bounds(
     Given the `loose` bounds of all slots together, tighten those above the floor. Slot 0 stands
     for the second of two classes, which has no sums of its own.
     """
-    cdef Py_ssize_t i, width = scanner.width, n = bins.n - is_missing_left
+    cdef Py_ssize_t i, end, width = scanner.width, n = bins.n - is_missing_left
     cdef int64_t weight, amount, total = scanner.whole[0]
     cdef int64_t sign = 1 if slot else -1, own = slot or 1, base = not slot
     cdef int64_t total_amount = base * total + sign * scanner.whole[own]
+    cdef double rate = <double>total_amount / total, rest = <double>(total - total_amount) / total
+    cdef double rounding = 4e-15 * fabs(<double>total_amount) * total
     cdef Running sums = Running(0, 0, total, total_amount, scanner.formula)
     cdef const int64_t* vector = bins.sums + n * width
+    if n < 1:
+        return
     if is_missing_left:
         sums.weight, sums.amount = vector[0], base * vector[0] + sign * vector[own]
-    cdef double rate = <double>total_amount / total, rest = <double>(total - total_amount) / total
-    cdef double scale = 1.0 / (total if scanner.formula == QUADRATIC else max(sums.total_amount, 1))
-    cdef double steepest = (1 if scanner.counts_classes else 1.01 * FULL_SCALE / total) * total
-    cdef double rounding = 4e-15 * fabs(<double>sums.total_amount) * total
-    cdef double before = contrast(&sums, sums.amount, sums.total_amount), after, reach, gap, bound
-    cdef Running earlier
+
+    # These are for the cut before each bin, and then for each bin.
+    cdef int64_t weights[MAX_CODES + 1]
+    cdef double products[MAX_CODES + 1]
+    cdef double contrasts[MAX_CODES + 1]
+    cdef double reaches[MAX_CODES]
+    cdef double found[MAX_CODES]
+    cdef const double* travel = NULL if scanner.counts_classes else bins.travel
+    vector = bins.sums
+    for i in range(n + 1):
+        weights[i], products[i] = sums.weight, side_product(sums.weight, total)
+        contrasts[i] = contrast(&sums, sums.amount, total_amount)
+        if i < n:
+            weight, amount = vector[0], base * vector[0] + sign * vector[own]
+            reaches[i] = travel[i] if travel else amount * rest + (weight - amount) * rate
+            sums.weight, sums.amount = sums.weight + weight, sums.amount + amount
+            vector += width
     for i in range(n):
-        vector, earlier = bins.sums + i * width, sums
-        weight, amount = vector[0], base * vector[0] + sign * vector[own]
-        sums.weight, sums.amount = sums.weight + weight, sums.amount + amount
-        after = contrast(&sums, sums.amount, sums.total_amount)
-        if scanner.counts_classes:
-            reach = (amount * rest + (weight - amount) * rate) * total + rounding
-        else:
-            reach = bins.travel[i] * total + rounding
-        gap = widest_contrast(before, after, reach)
-        if earlier.weight and sums.weight < total:
-            bound = gap * gap / least_product(earlier.weight, sums.weight, total)
-        else:  # near a column's end, the contrast is also limited by the weight beyond the cut
-            bound = gap * steepest / (total - weight) if weight < total else INFINITY
-        bound *= scale
-        if loose and loose[i] > floor and bins.kinds[i] != SINGLE:
-            bound = min(bound, tight_log_bound(earlier, sums.weight, before, after, reach))
-        bounds[i] += bound
-        before = after
+        reaches[i] = reaches[i] * total + rounding
+        found[i] = widest_contrast(contrasts[i], contrasts[i + 1], reaches[i])
+        found[i] = stretch_bound(found[i], products[i], products[i + 1])
+
+    # At a column's end the product vanishes, but the weight beyond a cut limits its contrast too.
+    cdef double steepest = total if scanner.counts_classes else 1.01 * FULL_SCALE
+    for end in range(2):
+        i = end * (n - 1)
+        weight = total - (weights[i + 1] - weights[i])
+        if not (products[i] and products[i + 1]):
+            found[i] = widest_contrast(contrasts[i], contrasts[i + 1], reaches[i])
+            found[i] = found[i] * steepest / weight if weight else INFINITY
+
+    cdef double scale = 1.0 / (total if scanner.formula == QUADRATIC else max(total_amount, 1))
+    for i in range(n):
+        found[i] *= scale
+    for i in range(n if loose else 0):
+        if loose[i] > floor and bins.kinds[i] != SINGLE:
+            sums.weight = weights[i]
+            found[i] = min(
+                found[i],
+                tight_log_bound(sums, weights[i + 1], contrasts[i], contrasts[i + 1], reaches[i]),
+            )
+    for i in range(n):
+        bounds[i] += found[i]
 
 
 cdef inline double bound_each_bin(

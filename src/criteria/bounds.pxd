@@ -15,9 +15,16 @@ cdef inline double widest_contrast(double before, double after, double reach) no
     return 0.5000001 * (fabs(before + after) + reach)
 
 
-cdef inline double least_product(int64_t low, int64_t high, int64_t total) noexcept nogil:
-    """Return the least product of the sides' weights, as the left goes from `low` to `high`."""
-    return min(<double>low * <double>(total - low), <double>high * <double>(total - high))
+cdef inline double side_product(int64_t left, int64_t total) noexcept nogil:
+    return <double>left * <double>(total - left)
+
+
+cdef inline double stretch_bound(double widest, double before, double after) noexcept nogil:
+    """Return a bound on the restated gain, given the product of the sides' weights at each end.
+
+    That product is least at one of the ends.
+    """
+    return widest * widest / (before if before < after else after)
 
 
 cdef inline double tight_log_bound(

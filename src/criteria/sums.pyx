@@ -40,7 +40,7 @@ from .accumulators cimport (
     term,
 )
 from .bin_bounds cimport bound_each_bin
-from .bounds cimport least_product, widest_contrast
+from .bounds cimport side_product, stretch_bound, widest_contrast
 from .histograms cimport count_columns
 from .principal_axis cimport project_on_main_axis
 from .scanner cimport Cut, Scanner, accept, floor_under, has_category, is_heavy_enough, is_monotonic
@@ -183,7 +183,11 @@ cdef inline double add_block(
         acc.sums.amount * total - total_amount * acc.sums.weight,
         travel * total + fabs(total_amount) * (acc.sums.weight - before.weight),
     )
-    return gap * gap / least_product(before.weight, acc.sums.weight, before.total_weight)
+    return stretch_bound(
+        gap,
+        side_product(before.weight, before.total_weight),
+        side_product(acc.sums.weight, before.total_weight),
+    )
 
 
 cdef Py_ssize_t try_blocks(

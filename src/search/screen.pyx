@@ -125,6 +125,7 @@ cdef class Screen:
                     survey.reached[column], self.scanner.bound_bins(bins, survey.floor)
                 )
                 n = count_survivors(bins, survey.floor)
+                n += node.size // 8 if n else 0  # for the pass that finds them
                 n_survivors += n
                 if n > tolerance * node.size:
                     least_limit = min(least_limit, limits[column])

@@ -18,7 +18,7 @@ cdef class Sides:
     cdef const int64_t* codes
     cdef const uint8_t* goes_left
 
-    cdef void use_categories(self, const int64_t[::1] codes, const uint8_t[::1] goes_left)
+    cdef int use_categories(self, codes, goes_left) except -1
     cdef int side_of(self, const Split* split, double value) noexcept nogil
     cdef int ask(self, const Split* split, Py_ssize_t position) noexcept nogil
     cdef Py_ssize_t ask_all(self, const Node* node, const Split* split, int rest) except -1 nogil

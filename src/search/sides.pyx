@@ -46,9 +46,13 @@ cdef class Sides:
                 if self.ask_all(node, split, split.missing if n == 1 else UNKNOWN):
                     self.settle(node, split, n)
 
-    cdef void use_categories(self, const int64_t[::1] codes, const uint8_t[::1] goes_left):
-        if codes.shape[0]:
-            self.codes, self.goes_left = &codes[0], &goes_left[0]
+    cdef int use_categories(self, codes, goes_left) except -1:
+        cdef const int64_t[::1] code_view
+        cdef const uint8_t[::1] side_view
+        if len(codes):
+            code_view, side_view = codes, goes_left
+            self.codes, self.goes_left = &code_view[0], &side_view[0]
+        return 0
 
     cdef int side_of(self, const Split* split, double value) noexcept nogil:
         return answer(

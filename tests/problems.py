@@ -8,12 +8,14 @@ from fastcart import CARTClassifier, CARTRegressor, ModelTreeRegressor
 CLASSIFICATION = ["gini", "entropy"]
 CONSTANT_LEAVES = [*CLASSIFICATION, "squared_error", "poisson", "absolute_error"]
 CRITERIA = [*CONSTANT_LEAVES, "linear"]
+TEXTBOOK = {"shrinkage": 0, "selection": "min"}
 
 
 def estimator(criterion, **params):
     """Return an estimator that does not prune unless asked; "linear" is a plain model tree."""
     params = {"pruning": None, **params}
     if criterion == "linear":
+        assert not params.pop("shrinkage", 0)
         return ModelTreeRegressor(**{"ridge": 0, **params})
     kind = CARTClassifier if criterion in CLASSIFICATION else CARTRegressor
     return kind(criterion=criterion, **params)

@@ -14,6 +14,8 @@ from ..tree.nodes import Tree
 #: Given ``(table, rows, nodes, y)``, the loss of each row if the node beside it were its leaf.
 #: `y` is ``(len(rows), outputs)``. The table is None where the rows are on a cluster.
 RowLosses: TypeAlias = Callable[[Table | None, Ints, Ints, Array], Floats]
+#: Given values for a tree's nodes, the weighted sum of the losses of the held-out rows in each.
+NodeLosses: TypeAlias = Callable[[Floats], Floats]
 
 
 class Target(NamedTuple):
@@ -88,6 +90,22 @@ class Criterion(ABC):
     def allows(self, parent: Floats, children: Floats) -> Bools:
         """Return which nodes a split may make, by what they and their parent observed."""
         return np.ones(len(children), bool)
+
+    def node_losses(self, tree: Tree, leaves: Ints, held_out: Target) -> NodeLosses:
+        """Return the same loss in a form that is quick to find for other values of the nodes.
+
+        `leaves` are those of the held-out rows. Only a criterion that can be shrunk needs this.
+        """
+        raise NotImplementedError
+
+    @property
+    def prunes_by_impurity(self) -> bool:
+        """Whether pruning follows the very impurities and weights that growth sees."""
+        return True
+
+    def risk(self, grown: Grown, values: Floats) -> Floats:
+        """Return the risk that pruning follows if the nodes predict these values."""
+        return grown.tree.risk if grown.risk is None else grown.risk
 
     def exhaustive_limits(self, has_leaf_limits: bool) -> tuple[int, int]:
         """Return up to how many categories every subset is tried, in a node with several sums

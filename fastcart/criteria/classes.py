@@ -12,11 +12,12 @@ import numpy as np
 from .._kernels.criteria.classes import ManyClassScanner, TwoClassScanner
 from .._kernels.criteria.scanner import Scanner
 from .._kernels.records import Formula
+from .._kernels.tree.passes import add_upwards
 from .._types import Array, Floats, Ints
 from ..data.table import Table
 from ..tree.leaves import ConstantLeaves
 from ..tree.nodes import Tree
-from .base import Criterion, Footprint, Grown, RowLosses, Target, mean_of_outputs
+from .base import Criterion, Footprint, Grown, NodeLosses, RowLosses, Target, mean_of_outputs
 from .costs import altered_priors, cheapest_class, expected_costs
 
 #: The weight of the impurity in a loss that counts errors.
@@ -84,9 +85,39 @@ class ClassCriterion(Criterion):
             x.reshape(len(x), -1, self.n_classes) / priors
             for x in (observed, observed if predicted is None else predicted)
         )
-        costs, chosen = expected_costs(real, self.costs), cheapest_class(believed, self.costs)
-        errors = mean_of_outputs(np.take_along_axis(costs, chosen[:, :, None], 2)[:, :, 0])
+        errors = self._of_chosen(expected_costs(real, self.costs), believed)
         return errors / (1 if self.costs is None else self.costs.max()) + TIE_BREAK * impurity
+
+    def node_losses(self, tree: Tree, leaves: Ints, held_out: Target) -> NodeLosses:
+        (y, weights), n_outputs = held_out, tree.n_outputs
+        # Labels that `fit` never saw are counted in an extra, last class.
+        counts = np.zeros((tree.node_count, n_outputs, self.n_classes + 1))
+        cells = leaves[:, None], np.arange(n_outputs), y
+        np.add.at(counts, cells, 1.0 if weights is None else weights[:, None])
+        add_upwards(tree.parent, counts.reshape(tree.node_count, -1))
+        weight, known = counts[:, 0].sum(axis=1), counts[:, :, :-1]
+
+        def brier_score(values: Floats) -> Floats:
+            squares, hits = (np.einsum("nok,nok->n", values, x) for x in (values, known))
+            return weight + (weight * squares - 2 * hits) / n_outputs
+
+        def cost_of_errors(values: Floats) -> Floats:
+            return self._of_chosen(of_each_class, values)
+
+        if not self.by_error:
+            return brier_score
+        of_each_class = weight[:, None, None] - known if self.costs is None else known @ self.costs
+        return cost_of_errors
+
+    @property
+    def prunes_by_impurity(self) -> bool:
+        return self.costs is None and not self.by_error
+
+    def risk(self, grown: Grown, values: Floats) -> Floats:
+        if not self.by_error:
+            return super().risk(grown, values)
+        errors = self._of_chosen(expected_costs(grown.tree.value, self.costs), values)
+        return replace(grown.tree, impurity=errors).risk
 
     def finish(self, tree: Tree, target: Target, rows: Callable[[], Ints]) -> Grown:
         """Undo the altered priors, so that the tree shows the classes' real probabilities."""
@@ -101,10 +132,12 @@ class ClassCriterion(Criterion):
                 weighted_n_node_samples=tree.weighted_n_node_samples * fraction[:, 0, 0],
                 leaves=ConstantLeaves(value / value.sum(axis=2, keepdims=True)),
             )
-        if self.by_error:
-            errors = expected_costs(tree.value, self.costs).min(axis=2).mean(axis=1)
-            risk = replace(tree, impurity=errors).risk
-        return Grown(tree, risk)
+        return Grown(tree, self.risk(Grown(tree), tree.value) if self.by_error else risk)
+
+    def _of_chosen(self, of_each_class: Floats, values: Floats) -> Floats:
+        """Return each node's figure for the class that it predicts, as a mean over the outputs."""
+        chosen = cheapest_class(values, self.costs)[:, :, None]
+        return mean_of_outputs(np.take_along_axis(of_each_class, chosen, 2)[:, :, 0])
 
     def _is_binary(self, target: Target) -> bool:
         return self.n_classes == 2 and target.y.shape[1] == 1

@@ -32,6 +32,10 @@ class LinearFit(Criterion):
         """A leaf has more rows than its equation has numbers."""
         return len(self.design.features) + 2
 
+    @property
+    def prunes_by_impurity(self) -> bool:
+        return False
+
     def scanners(self, target: Target, rows: Ints) -> Callable[[], LinearScanner]:
         residuals = np.empty(len(rows))
         return partial(LinearScanner, target.y[:, 0], target.weights, residuals, rows, self.design)

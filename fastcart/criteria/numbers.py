@@ -11,9 +11,10 @@ from .._kernels.criteria.means import MeanScanner
 from .._kernels.criteria.medians import MedianScanner
 from .._kernels.criteria.scanner import Scanner
 from .._kernels.records import Formula
+from .._kernels.tree.passes import add_upwards
 from .._types import Bools, Floats, Ints
 from ..tree.nodes import Tree
-from .base import Criterion, Footprint, RowLosses, Target, mean_of_outputs
+from .base import Criterion, Footprint, NodeLosses, RowLosses, Target, mean_of_outputs
 
 
 class NumberCriterion(Criterion):
@@ -38,11 +39,35 @@ class NumberCriterion(Criterion):
             return impurity
         return impurity + mean_of_outputs(self.deviance(observed, predicted))
 
+    def node_losses(self, tree: Tree, leaves: Ints, held_out: Target) -> NodeLosses:
+        def losses(values: Floats) -> Floats:
+            sums, nodes, rows = np.zeros(tree.node_count), leaves, held_out
+            while len(nodes):
+                each = mean_of_outputs(self.deviance(rows.y, values[nodes, :, 0]))
+                np.add.at(sums, nodes, each if rows.weights is None else each * rows.weights)
+                below_root = np.flatnonzero(nodes)
+                nodes, rows = tree.parent[nodes[below_root]], rows.take(below_root)
+            return sums
+
+        return losses
+
 
 class MeanCriterion(NumberCriterion):
     """A criterion whose nodes predict their mean, so that a gain follows from sums."""
 
     formula: ClassVar[Formula]
+
+    def node_losses(self, tree: Tree, leaves: Ints, held_out: Target) -> NodeLosses:
+        """Two predictions' losses differ by a linear function of y, so each node's mean will do."""
+        (y, weights), root = held_out, tree.value[0, :, 0]
+        columns = [np.ones(len(y)), mean_of_outputs(self.deviance(y, root)), *(y - root).T]
+        weighted = columns if weights is None else [column * weights for column in columns]
+        sums = np.stack([np.bincount(leaves, x, tree.node_count) for x in weighted], 1, dtype=float)
+        add_upwards(tree.parent, sums)
+        weight = sums[:, 0].copy()
+        means = root + sums[:, 2:] / np.where(weight > 0, weight, 1)[:, None]
+        rest = sums[:, 1] - weight * mean_of_outputs(self.deviance(means, root))
+        return lambda values: rest + weight * mean_of_outputs(self.deviance(means, values[:, :, 0]))
 
     def scanners(self, target: Target, rows: Ints) -> Callable[[], Scanner]:
         cache = np.empty((len(rows), self.footprint(target).cache_bytes // 8), np.int64)

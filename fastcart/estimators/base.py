@@ -135,6 +135,8 @@ class BaseTree(Estimator, Exports):
     def pruned(self, alpha: float | None = None, n_leaves: int | None = None) -> Self:
         """Return a new estimator with another subtree of `pruning_path_`, without a new fit.
 
+        Its `ccp_alpha` and `shrinkage` are those of that subtree.
+
         Parameters
         ----------
         alpha : float, optional
@@ -151,12 +153,16 @@ class BaseTree(Estimator, Exports):
         """
         check_size(alpha, n_leaves)
         model = self._fitted().pruned(alpha, n_leaves)
-        return self._with(ccp_alpha=model.alpha, _model=model)
+        # With a ccp_alpha, "auto" would mean no shrinkage, and a refit would give another tree.
+        shrinkage = {"shrinkage": model.shrinkage} if model.shrinkage else {}
+        return self._with(ccp_alpha=model.alpha, _model=model, **shrinkage)
 
     def cost_complexity_pruning_path(
         self, X: object, y: object, sample_weight: object = None
     ) -> PathResult:
-        """Grow a tree, and return the alphas at which it shrinks and the risk after each.
+        """Grow a tree, and return the alphas at which it loses splits and the risk after each.
+
+        They are the alphas to give as `ccp_alpha`. As with that, ``shrinkage="auto"`` is 0.
 
         Parameters
         ----------
@@ -201,7 +207,8 @@ class BaseTree(Estimator, Exports):
           surrogate.
         - ``value``: ``(nodes, outputs, classes)`` probabilities, or ``(nodes, outputs, 1)``
           predictions. For a model tree, the mean.
-        - ``observed``: the same for the node's training rows, before a constraint moves it.
+        - ``observed``: the same for the node's training rows, before shrinkage or a constraint
+          moves it.
         - ``impurity``, ``n_node_samples``, ``weighted_n_node_samples``: its impurity, rows and
           weight.
         - ``questions_at(node)``: its split and surrogates in full, with their category codes.
@@ -221,6 +228,11 @@ class BaseTree(Estimator, Exports):
     def ccp_alpha_(self) -> float:
         """float: The alpha of the chosen subtree; 0 for a tree left as grown."""
         return self._fitted().alpha or 0.0
+
+    @property
+    def shrinkage_(self) -> float:
+        """float: The shrinkage that was used, in rows. With `ccp_alpha_` it reproduces the tree."""
+        return self._fitted().shrinkage
 
     @property
     def feature_importances_(self) -> Floats:

@@ -47,8 +47,8 @@ class CARTClassifier(BaseTree):
     >>> applicant = pd.DataFrame({"debt": [800], "home": ["rented"]})
     >>> model.predict(applicant)
     array([ True])
-    >>> model.classes_, model.predict_proba(applicant)
-    (array([False,  True]), array([[0., 1.]]))
+    >>> model.classes_, model.predict_proba(applicant).round(2)
+    (array([False,  True]), array([[0.01, 0.99]]))
     """
 
     _estimator_type = "classifier"
@@ -73,7 +73,8 @@ class CARTClassifier(BaseTree):
         pruning: str | None = "auto",
         ccp_alpha: float | None = None,
         cv: CV = 10,
-        selection: str = "min",
+        selection: str = "auto",
+        shrinkage: float | str = "auto",
         categorical_features: ColumnChoice = "auto",
         category_penalty: float = 2.0,
         missing: str = "learn",

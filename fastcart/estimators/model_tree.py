@@ -78,7 +78,7 @@ class ModelTreeRegressor(BaseRegressor):
         pruning: str | None = "auto",
         ccp_alpha: float | None = None,
         cv: CV = 10,
-        selection: str = "min",
+        selection: str = "auto",
         categorical_features: ColumnChoice = "auto",
         category_penalty: float = 2.0,
         missing: str = "learn",

@@ -41,16 +41,20 @@ monotonic_cst : array-like, dict or None
     A classifier constrains the probability of its second class.
 pruning : {"auto", "cv", "holdout"} or None
     How the subtree is chosen if `fit` gets no validation set: by cross-validation, or on one
-    row in five. None keeps the tree as grown. If `cv` is a number, "auto" is "holdout" from
-    10,000 rows, not counting copies, in at least 100 groups if there are any. Otherwise it is "cv".
+    row in five. None keeps the tree as grown. "auto" is "cv" below 10,000 rows and "holdout"
+    from 100,000, with several holdouts in between. See docs/guide.md#choose-its-size.
 ccp_alpha : float or None
     Prune at this alpha, with no search.
 cv : int, splitter or iterable
     A number of folds (stratified for classes), a scikit-learn splitter, or ``(train, test)``
     pairs of row indices.
-selection : {"min", "1se"}
-    The subtree of least validation loss, the smaller on a tie; or the smallest within one
-    standard error of that.
+selection : {"auto", "min", "1se"}
+    "min" is the subtree of least validation loss, the smaller on a tie, and "1se" the smallest
+    within one standard error of that. With "auto", a larger subtree must pay for its size. See
+    docs/method.md#the-choice.
+shrinkage : "auto" or float
+    How strongly each node's value is drawn towards its parent's, as a number of rows. "auto" is
+    chosen by the same validation as the subtree, and is 0 with ``pruning=None`` or a `ccp_alpha`.
 categorical_features : "auto" or array-like
     Names, indices or a mask of number columns to treat as categories. Text, boolean and
     category columns always are.

@@ -19,7 +19,7 @@ from ..model.container import (
     write_state,
 )
 from ..model.fitted import Model
-from ..model.migration import upgraded
+from ..model.migration import implied_parameters, upgraded
 from ..model.state import model_from_state, model_state
 from .protocol import Estimator, library_class, parameter_defaults
 
@@ -67,7 +67,8 @@ def load(file: File, kinds: Iterable[type[E]]) -> E:
         if state["estimator"] not in by_name:
             raise ValueError("it names an unknown estimator")
         require(state["model"] is not None, "it holds no tree")
-        estimator = by_name[state["estimator"]](**state["parameters"])
+        kind = by_name[state["estimator"]]
+        estimator = kind(**_parameters(kind, state))
         _set_model(estimator, state)
     return estimator
 
@@ -89,9 +90,15 @@ def restore(estimator: Estimator, state: State) -> None:
     """Fill a blank estimator from `to_state`'s result."""
     with refusing_malformed(f"Cannot restore a {type(estimator).__name__}"):
         check_version(state["version"])
-        vars(estimator).update(parameter_defaults(type(estimator)) | state["parameters"])
+        vars(estimator).update(_parameters(type(estimator), state))
         if state["model"] is not None:
             _set_model(estimator, state)
+
+
+def _parameters(kind: type[Estimator], state: State) -> State:
+    """Return all the parameters of a saved estimator, with those that its state lacks."""
+    defaults = parameter_defaults(library_class(kind)) | parameter_defaults(kind)
+    return defaults | implied_parameters(state["version"], defaults) | dict(state["parameters"])
 
 
 def _set_model(estimator: Estimator, state: State) -> None:

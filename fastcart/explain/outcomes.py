@@ -1,7 +1,8 @@
 """What nodes predict, as values and as words.
 
 A figure beside a count of rows reads as if it had been counted from those rows. So wherever weights
-or a constraint make it something else, its words say so. Every view takes them from here.
+or a constraint make it something else, its words say so. Shrinkage moves every figure, so a note
+says that once, and only larger moves are marked. Every view takes its words from here.
 """
 
 import math
@@ -23,6 +24,8 @@ T = TypeVar("T")
 PerOutput: TypeAlias = float | tuple[float, ...]
 #: Significant digits, counted from the first in which the nodes' predictions differ.
 DIGITS = 4
+#: In a shrunk tree, a move is marked if it exceeds this fraction of the range of the predictions.
+NOTABLE = 0.02
 
 
 class Headline(NamedTuple):
@@ -113,6 +116,11 @@ class Outcomes:
         if math.isnan(observed):
             return ", ".join(filter(None, [weighted, "may be adjusted"]))
         figure = self.estimate_text(observed, output)
+        if self.model.shrinkage and not self.exact:
+            estimate = self._pick(self.tree.value[node].tolist(), leaf or node)[output]
+            is_slight = abs(estimate - observed) <= NOTABLE * self._spreads[output]
+            if is_slight or figure == self.estimate_text(estimate, output):
+                return weighted
         return " ".join(filter(None, ["adjusted from", weighted, figure]))
 
     def headlines(self, node: int, estimates: list[float] | None = None) -> list[Headline]:
@@ -158,6 +166,8 @@ class Outcomes:
             notes.append("Weighted figures follow the training weights; n counts rows.")
         if np.isnan(self.tree.observed[:, 0, 0]).any():
             notes.append("This model was saved without its observed values; refit to see them.")
+        elif self.is_adjusted.any() and self.model.shrinkage:
+            notes.append("Figures are shrunk towards the node above; larger moves are marked.")
         elif self.is_adjusted.any():
             notes.append("Adjusted figures are predictions, moved from what the rows showed.")
         return notes
@@ -181,7 +191,10 @@ class Outcomes:
 
     @cached_property
     def _spreads(self) -> list[float]:
-        return [float(v.max()) - float(v.min()) for v in self.tree.value[:, :, 0].T]
+        return [
+            max(float(v.max()) - float(v.min()) for v in output)
+            for output in self.tree.value.transpose(1, 2, 0)
+        ]
 
 
 class ClassOutcomes(Outcomes):

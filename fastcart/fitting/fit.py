@@ -5,18 +5,17 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..criteria.base import Grown
 from ..data import ColumnStore, Sample, Table, read_training, read_validation, warn_of_row_numbers
 from ..model.fitted import Model
-from ..pruning.folds import Fold, Rows, make_folds
-from ..pruning.path import PruningSequence, weakest_links
-from ..pruning.scoring import HeldOut, Scores
-from ..pruning.selection import choose_subtree, cross_validate, validate
+from ..pruning.folds import Folds, Rows, make_folds
+from ..pruning.scoring import HeldOut
+from ..pruning.selection import Selection, choose_subtree
 from ..runtime.threads import count_threads
-from .grower import grow_trees
+from .grower import open_grower
 from .params import read_features
 from .problem import Problem, Task
 from .settings import Settings
+from .validation import Outcome, Validator
 
 #: An ``X``, and by name the arguments that have a value for each of its rows.
 Arguments: TypeAlias = tuple[object, Mapping[str, object]]
@@ -31,16 +30,20 @@ def fit_model(settings: Settings, task: Task, data: Arguments, held_out: Argumen
     features = read_features(settings, problem)
     given = read_validation(*held_out, table.schema, problem.names, store)
     validation = None if given is None else _held_out(given, problem, settings)
-    folds = [] if validation else _folds(settings, problem, seed)
+    folds = _folds(settings, problem, seed) if settings.validates and not validation else Folds([])
 
-    # Grow a large tree, and one for each fold.
-    grown, fold_scores = grow_trees(settings, problem, features, folds, seed)
+    # Grow a large tree, shrink it, and prune it to a sequence of subtrees with their losses.
+    with open_grower(settings, problem, features, bool(folds.folds), seed) as grower:
+        validator = Validator(grower)
+        if validation:
+            outcome = validator.on_validation_set(validation)
+        elif folds.folds:
+            outcome = validator.on_folds(folds)
+        else:
+            outcome = validator.without_validation()
 
-    # Prune it to a sequence of subtrees, and choose one.
-    if validation or _needs_sequence(settings, problem, grown):
-        model = _choose(_prune(grown, problem, fold_scores, validation), settings, problem)
-    else:
-        model = problem.model(problem.units.tree(grown.tree), None, None)
+    # Choose one.
+    model = _choose(outcome, settings, problem)
     warn_of_row_numbers(table, np.flatnonzero(np.bincount(model.tree.questions.feature)))
     return model
 
@@ -52,38 +55,23 @@ def _held_out(given: Sample[Table], problem: Problem, settings: Settings) -> Hel
     )
 
 
-def _needs_sequence(settings: Settings, problem: Problem, grown: Grown) -> bool:
-    """Return whether to prune now. An unpruned model can mostly find its own subtrees later."""
-    is_pruned = settings.pruning is not None or settings.ccp_alpha is not None
-    return is_pruned or grown.risk is not None or problem.units.target != 1
-
-
-def _folds(settings: Settings, problem: Problem, seed: int) -> list[Fold]:
-    if not settings.pruning or settings.ccp_alpha is not None:
-        return []
+def _folds(settings: Settings, problem: Problem, seed: int) -> Folds:
     sample = problem.sample
     rows = Rows(sample.table, *problem.target, sample.groups, sample.for_splitter)
     return make_folds(rows, settings.pruning, settings.cv, seed)
 
 
-def _prune(
-    grown: Grown, problem: Problem, fold_scores: list[Scores], validation: HeldOut | None
-) -> PruningSequence:
-    """Return the nested subtrees, each with its loss on held-out rows if there are any."""
-    sequence = weakest_links(*grown)
-    if validation:
-        return validate(sequence, problem.criterion.loss, validation)
-    return cross_validate(sequence, fold_scores)
-
-
-def _choose(sequence: PruningSequence, settings: Settings, problem: Problem) -> Model:
+def _choose(outcome: Outcome, settings: Settings, problem: Problem) -> Model:
     """Return the model with the subtree that the settings ask for, in the user's units."""
+    tree, sequence, shrinkage, least_alpha = outcome
+    if sequence is None:
+        return problem.model(problem.units.tree(tree), None, None, shrinkage)
     alpha, shown = settings.ccp_alpha, problem.units.sequence(sequence)
     if alpha is not None:
         row = sequence.row(problem.units.risk_from_user(alpha))
     elif settings.pruning:
-        row = choose_subtree(sequence, settings.selection)
+        row = choose_subtree(sequence, Selection(settings.selection, problem.n_rows), least_alpha)
         alpha = shown.path["alpha"][row]
     else:
-        return problem.model(shown.tree, shown, None)
-    return problem.model(shown.subtree(row), shown, float(alpha))
+        return problem.model(shown.tree, shown, None, shrinkage)
+    return problem.model(shown.subtree(row), shown, float(alpha), shrinkage)

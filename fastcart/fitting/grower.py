@@ -1,19 +1,23 @@
 """Set up the columns and the threads, and grow the final tree and those of the folds."""
 
 import math
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
-from .._types import Bools
+from .._types import Bools, Records
 from ..criteria.base import Grown, Target
 from ..data.partitions import PartitionedTable
 from ..engine.dataset import LocalDataset
 from ..engine.interface import Dataset, Job
 from ..growth.loop import grow
+from ..growth.stopping import StoppingRules
 from ..pruning.folds import Fold
-from ..pruning.path import weakest_links
-from ..pruning.scoring import HeldOut, Scores, score_fold
+from ..pruning.scoring import HeldOut, in_any_units
+from ..pruning.shrinkage import most_retained
+from ..pruning.trials import Trial
 from ..runtime.progress import Progress
 from ..runtime.threads import Threads, count_threads
 from .lookahead import grow_ahead
@@ -22,49 +26,88 @@ from .problem import Problem
 from .settings import Settings
 
 
-def grow_trees(
-    settings: Settings, problem: Problem, features: Features, folds: list[Fold], seed: int
-) -> tuple[Grown, list[Scores]]:
-    """Return the tree on all the rows, and the scores of each fold's tree on its held-out rows."""
-    criterion, target = problem.criterion, problem.target
+class Floor(NamedTuple):
+    """The least that a tree will be pruned and shrunk."""
 
-    def grow_tree(rows: Bools, name: str) -> Grown:
+    #: As a risk times the weight of the tree, which changes little with the number of rows.
+    alpha: float = 0.0
+    amount: float = 0.0
+
+
+@dataclass(frozen=True)
+class _StoppingAtFloor(StoppingRules):
+    """Also stops at a node that could not pay for one more leaf even by losing all its risk.
+
+    That is certain, whatever lies below, so the subtrees from the floor up are the full tree's.
+    """
+
+    floor: Floor = field(kw_only=True)
+
+    def may_split(self, nodes: Records, depth: int) -> Bools:
+        weight = nodes["weight"]
+        most = nodes["impurity"] * weight * most_retained(weight, self.floor.amount)
+        return super().may_split(nodes, depth) & (most > self.floor.alpha * (1 - 1e-6))
+
+
+@dataclass(frozen=True, eq=False)
+class Grower:
+    """Grows the trees of one fit on its open dataset."""
+
+    settings: Settings
+    problem: Problem
+    features: Features
+    seed: int
+    dataset: Dataset
+    threads: Threads
+    show: Callable[[str], None]
+
+    def final_tree(self, floor: Floor) -> Grown:
+        """Return the tree on all the rows."""
+        return self._grow(self.problem.usable, "final tree", floor, self.threads)
+
+    def trials(self, folds: Mapping[str, Fold], floor: Floor) -> list[Trial]:
+        """Return the tree of each named fold, with its held-out rows."""
+        problem = self.problem
+        side_by_side = len(folds) > 1 and self.dataset.is_small
+
+        def try_fold(_: int, name: str) -> Trial:
+            fold, threads = folds[name], Threads(1) if side_by_side else self.threads
+            tree, risk = self._grow(fold.training_rows(problem.usable), name, floor, threads)
+            held_out = Target(problem.target.y, problem.weights).take(fold.test)
+            route = partial(self.dataset.route, rows=fold.test)
+            return Trial(Grown(in_any_units(tree), risk), HeldOut(route, *held_out))
+
+        return self.threads.map(try_fold, folds, 0 if side_by_side else 1)
+
+    def _grow(self, rows: Bools, name: str, floor: Floor, threads: Threads) -> Grown:
         def report(depth: int) -> None:
-            threads.check()
-            progress.show(f"growing {name}, depth {depth}")
+            self.threads.check()
+            self.show(f"growing {name}, depth {depth}")
 
-        params = growth_params(settings, problem, features, rows, seed)
-        own_threads = Threads(1) if side_by_side else threads
-        if settings.search == "lookahead":
-            return grow_ahead(problem, dataset, params, rows, own_threads, report)
-        engine = dataset.engine(params.search, rows, own_threads)
+        criterion, target = self.problem.criterion, self.problem.target
+        params = growth_params(self.settings, self.problem, self.features, rows, self.seed)
+        if self.settings.search == "lookahead":
+            return grow_ahead(self.problem, self.dataset, params, rows, threads, report)
+        if floor.alpha:
+            stopping = _StoppingAtFloor(**vars(params.stopping), floor=floor)
+            params = replace(params, stopping=stopping)
+        engine = self.dataset.engine(params.search, rows, threads)
         return criterion.finish(
             grow(engine, params, target.y.shape[1], report), target, engine.rows
         )
 
-    def try_fold(index: int) -> Scores:
-        fold, name = folds[index], f"fold {index + 1} of {len(folds)}"
-        sequence = weakest_links(*grow_tree(fold.training_rows(problem.usable), name))
-        held_out = Target(target.y, problem.weights).take(fold.test)
-        route = partial(dataset.route, rows=fold.test)
-        return score_fold(sequence, criterion.loss, HeldOut(route, *held_out))
 
-    def work(_: int, index: int) -> None:
-        if index < len(folds):
-            scores[index] = try_fold(index)
-        else:
-            final.append(grow_tree(problem.usable, "final tree"))
-
-    scores: dict[int, Scores] = {}
-    final: list[Grown] = []
+@contextmanager
+def open_grower(
+    settings: Settings, problem: Problem, features: Features, has_folds: bool, seed: int
+) -> Iterator[Grower]:
+    """Yield a grower, and afterwards let go of its columns and threads."""
     with (
         Threads(count_threads(settings.n_jobs)) as threads,
         Progress(settings.verbose) as progress,
-        closing(_open(settings, problem, features, bool(folds), threads, progress.show)) as dataset,
+        closing(_open(settings, problem, features, has_folds, threads, progress.show)) as dataset,
     ):
-        side_by_side = bool(folds) and dataset.is_small and threads.count > 1
-        threads.map(work, range(len(folds) + 1), 0 if side_by_side else 1)
-    return final[0], [scores[index] for index in range(len(folds))]
+        yield Grower(settings, problem, features, seed, dataset, threads, progress.show)
 
 
 def _open(

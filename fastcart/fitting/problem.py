@@ -29,7 +29,7 @@ from ..model.fitted import Model
 from ..pruning.path import PruningSequence
 from ..tree.nodes import Tree
 from .settings import Settings
-from .units import Units, divided, moderate_scale, moderate_weights
+from .units import Units, divided, moderate_scale, moderate_weights, weight_of_a_row
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,21 @@ class Problem:
         y, weights = self.target
         return np.ones(len(y), bool) if weights is None else weights > 0
 
-    def model(self, tree: Tree, sequence: PruningSequence | None, alpha: float | None) -> Model:
+    @cached_property
+    def n_rows(self) -> float:
+        """How many rows the weights stand for. Class weights move weight, and add no rows."""
+        given = moderate_weights(self.sample.weights)[0]
+        return len(self.usable) if given is None else float(given.sum()) / weight_of_a_row(given)
+
+    @cached_property
+    def row_weight(self) -> float:
+        """The weight of one of those rows."""
+        total = len(self.usable) if self.weights is None else float(self.weights.sum())
+        return total / self.n_rows
+
+    def model(
+        self, tree: Tree, sequence: PruningSequence | None, alpha: float | None, shrinkage: float
+    ) -> Model:
         """Return the fitted model for a chosen tree in the user's units."""
         return Model(
             self.sample.table.schema,
@@ -64,6 +78,7 @@ class Problem:
             self.names,
             sequence,
             alpha,
+            shrinkage,
             self.criterion.name,
             self.weights is not None,
         )

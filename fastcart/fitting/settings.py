@@ -40,6 +40,7 @@ class Settings:
     work_dir: str | os.PathLike[str] | None
     memory_limit: int | None
     criterion: str = "squared_error"
+    shrinkage: float | str = 0.0
     monotonic_cst: Any = None
     class_weight: Any = None
     cost_matrix: Any = None
@@ -48,6 +49,11 @@ class Settings:
     split_features: Any = None
     ridge: float = 0.0
     extrapolate: bool = False
+
+    @property
+    def validates(self) -> bool:
+        """Whether held-out rows are to choose the subtree."""
+        return self.pruning is not None and self.ccp_alpha is None
 
     def seed(self) -> int:
         """Return the seed for one fit, which is a fresh one unless ``random_state`` is a number."""
@@ -97,7 +103,8 @@ _CHECKS: dict[str, list[Check]] = {
         ("a splitter", lambda x: hasattr(x, "split") and not isinstance(x, str | bytes)),
         ("(train, test) index pairs", lambda x: isinstance(x, Iterable) and not isinstance(x, str)),
     ],
-    "selection": [_one_of("min", "1se")],
+    "selection": [_one_of("auto", "min", "1se")],
+    "shrinkage": [_one_of("auto"), _FINITE],
     "pruning_loss": [_one_of("auto", "impurity", "error")],
     "category_penalty": [_FINITE],
     "missing": [_one_of("learn", "surrogate")],

@@ -2,12 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import numpy as np
 
 from .._types import Floats
 from ..pruning.path import PruningSequence
 from ..tree.nodes import Tree
+
+#: Weights are not taken for counts if the lightest would then be more rows than this.
+MOST_IN_LIGHTEST = 100
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,26 @@ class Units:
             for _ in range(self.degree):
                 risk = risk * self.target
         return risk
+
+
+def weight_of_a_row(weights: Floats | None) -> float:
+    """Return the weight that counts as one row, whatever the scale of the weights.
+
+    If they are counts at some scale, that is their greatest common measure, so that a weight of 2
+    is a repeated row. Otherwise it is their mean.
+    """
+    if weights is None:
+        return 1.0
+    positive = weights[weights > 0]
+    lightest, count = float(positive.min()), 1
+    while count <= MOST_IN_LIGHTEST and positive.max() < 1e9 * lightest / count:
+        counts = positive * (count / lightest)
+        is_broken = np.abs(counts - counts.round()) > 1e-6
+        if not is_broken.any():
+            return lightest / count
+        factor = Fraction(counts[is_broken.argmax()]).limit_denominator(10**5).denominator
+        count *= factor if factor > 1 else MOST_IN_LIGHTEST + 1
+    return float(positive.mean())
 
 
 def moderate_scale(largest: float) -> float:

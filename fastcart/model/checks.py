@@ -109,6 +109,8 @@ def check_model(model: Model) -> None:
         _check_linear(model.tree.leaves, model.schema)
     require(isinstance(model.criterion, str), "its criterion is not text")
     require(type(model.weighted) is bool, "it does not say whether its rows had weights")
+    is_amount = type(model.shrinkage) is float and 0 <= model.shrinkage < np.inf
+    require(is_amount, "shrinkage is not a number from 0 up")
     if model.sequence is not None:
         _check_sequence(model.sequence)
     if model.alpha is not None:

@@ -33,6 +33,8 @@ class Model:
     sequence: PruningSequence | None
     #: The alpha that `tree` was pruned at; None if it was left as grown.
     alpha: float | None
+    #: How many rows' worth each node was drawn towards its parent.
+    shrinkage: float
     #: The name of the impurity that the tree was grown by.
     criterion: str
     #: Whether the rows had unequal weights, so that the nodes' statistics are not plain counts.

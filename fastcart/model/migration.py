@@ -1,5 +1,7 @@
 """Turn the state of a format 1 file or pickle into that of the present format."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from .._types import Array
@@ -31,12 +33,18 @@ def upgraded(state: State) -> State:
         arrays["tree.observed"][1:] = np.nan
     criterion = "squared_error" if model["classes"] is None else "gini"
     added = {
+        "shrinkage": 0.0,
         "criterion": parameters.get("criterion", criterion),
         "weighted": parameters.get("class_weight") is not None or _shows_weights(arrays),
         "features": [_renamed(feature) for feature in model["features"]],
         "arrays": arrays,
     }
     return state | {"version": VERSION, "model": model | added}
+
+
+def implied_parameters(version: int, names: Collection[str]) -> State:
+    """Return the values of those named parameters that a format's estimators did not have."""
+    return {"shrinkage": 0} if version == 1 and "shrinkage" in names else {}
 
 
 def _renamed(state: State) -> State:

@@ -1,7 +1,7 @@
 """A model as plain values and arrays, which files and pickles both carry.
 
-The state holds the chosen tree and nothing of the larger one that it was cut from, whose small
-leaves describe single training rows. docs/model-format.md defines it.
+The state holds the chosen tree and nothing of the larger one that it was cut from.
+docs/model-format.md defines it, and says what it reveals of the training rows.
 """
 
 import numpy as np
@@ -44,6 +44,7 @@ def model_state(model: Model) -> State:
         "targets": list(model.target_names),
         "classes": None if model.classes is None else list(model.classes),
         "alpha": None if model.alpha is None else float(model.alpha),
+        "shrinkage": float(model.shrinkage),
         "criterion": model.criterion,
         "weighted": model.weighted,
         "arrays": arrays,
@@ -88,6 +89,7 @@ def model_from_state(state: State) -> Model:
         target_names=tuple(state["targets"]),
         sequence=_sequence_from(groups["pruning"], tree) if "pruning" in groups else None,
         alpha=state["alpha"],
+        shrinkage=state["shrinkage"],
         criterion=state["criterion"],
         weighted=state["weighted"],
     )

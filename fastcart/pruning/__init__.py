@@ -4,9 +4,10 @@ A fit takes these steps, each in a module of its own:
 
 1. `folds.make_folds` divides the rows. It sorts them by content (`ordering`) and finds which are
    copies (`copies`), unless the user gives the folds (`splitters`).
-2. `path.weakest_links` turns a grown tree into its sequence of subtrees.
-3. `scoring.score_fold` scores the sequence of a fold's tree on the rows that it did not see.
-4. `selection.cross_validate` gives the final tree's sequence the losses of the folds, or
+2. `trials.judge` chooses the amount of `shrinkage`, by the folds' trees and their held-out rows.
+3. `path.weakest_links` turns a shrunk tree into its sequence of subtrees.
+4. `scoring.score_subtrees` scores the sequence of a fold's tree on the rows that it did not see.
+5. `selection.cross_validate` gives the final tree's sequence the losses of the folds, or
    `selection.validate` its own losses on a validation set.
-5. `selection.choose_subtree` picks one subtree by those losses.
+6. `selection.choose_subtree` picks one subtree by those losses.
 """

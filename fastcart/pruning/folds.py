@@ -1,5 +1,6 @@
 """Divide the rows into those that grow a tree and those that score it."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
@@ -13,11 +14,15 @@ from .copies import find_originals
 from .ordering import order_rows
 from .splitters import Splitter, read_pairs
 
-#: ``pruning="auto"`` holds rows out, instead of cross-validating, from this many rows other than
-#: copies, and this many groups if there are groups.
+#: ``pruning="auto"`` uses holdouts, instead of `cv` folds, from this many rows other than copies,
+#: and this many groups if there are groups.
 LARGE_ROWS, LARGE_GROUPS = 10_000, 100
 #: A holdout is one row in this many.
 HOLDOUT_PARTS = 5
+#: "auto" takes one holdout after another until they have this many rows, or there are no more.
+ENOUGH_ROWS = 20_000
+#: From this many rows there is a pilot, which is grown on one row in so many and scored on another.
+PILOT_ROWS, PILOT_PIECES = 100_000, 20
 
 #: A number of folds, a splitter, or ``(train, test)`` pairs of row indices.
 CV: TypeAlias = int | Splitter | Iterable[object]
@@ -53,19 +58,26 @@ class Fold(NamedTuple):
         return rows
 
 
-def make_folds(data: Rows, method: str, cv: CV, seed: int) -> list[Fold]:
+class Folds(NamedTuple):
+    """The folds that score the subtrees and, for a large table, a small one to try first."""
+
+    folds: list[Fold]
+    pilot: Fold | None = None
+
+
+def make_folds(data: Rows, method: str | None, cv: CV, seed: int) -> Folds:
     """Return the folds of a method, "auto", "cv" or "holdout". There are none for a single row."""
     table, y, weights, groups, for_splitter = data
     usable = np.ones(len(y), bool) if weights is None else weights > 0
     if not isinstance(cv, int) and method != "holdout":
-        return [Fold(*pair) for pair in read_pairs(cv, for_splitter, usable, groups)]
+        return Folds([Fold(*pair) for pair in read_pairs(cv, for_splitter, usable, groups)])
     if np.count_nonzero(usable) < 2:
-        return []
+        return Folds([])
     ordering = order_rows(table, y, usable, [x for x in (weights, groups) if x is not None])
     rows, is_original = ordering.rows, find_originals(table, y, ordering)
     classes = y[rows, 0] if y.dtype.kind == "i" else np.zeros(len(rows), np.int32)
 
-    n_units = int(np.count_nonzero(is_original))
+    n_units = n_originals = int(np.count_nonzero(is_original))
     is_large = n_units >= LARGE_ROWS
     if groups is not None:
         groups = _joined_by_copies(groups[rows], is_original)
@@ -74,16 +86,29 @@ def make_folds(data: Rows, method: str, cv: CV, seed: int) -> list[Fold]:
     holds_out = method == "holdout" or (method == "auto" and is_large)
     n_parts = min(cv if isinstance(cv, int) and not holds_out else HOLDOUT_PARTS, n_units)
 
+    n_tested = n_parts
+    if holds_out:
+        n_tested = 1 if method == "holdout" else math.ceil(ENOUGH_ROWS * n_parts / n_originals)
+    # With a pilot, each part is made of several pieces, and the pilot takes two of those.
+    has_pilot = is_large and n_originals >= PILOT_ROWS
+    n_pieces = n_parts * math.ceil(PILOT_PIECES / n_parts) if has_pilot else n_parts
+
     random = np.random.default_rng(seed)
-    part = np.full(len(y), n_parts, np.min_scalar_type(n_parts))
+    piece = np.full(len(y), n_pieces, np.min_scalar_type(n_pieces))
     if groups is None:
-        dealt = _deal(classes[is_original], n_parts, random)
-        part[rows] = dealt[np.cumsum(is_original, dtype=np.int32) - 1]
+        dealt = _deal(classes[is_original], n_pieces, random)
+        piece[rows] = dealt[np.cumsum(is_original, dtype=np.int32) - 1]
     else:
-        part[rows] = _share_out(groups, classes, n_parts, random)[groups]
-    # The last part is the holdout, because the first may be one huge group.
-    tested = range(n_parts - 1 if holds_out else 0, n_parts)
-    return [Fold(None, np.flatnonzero(part == index).astype(np.int32)) for index in tested]
+        piece[rows] = _share_out(groups, classes, n_pieces, random)[groups]
+
+    def rows_of(pieces: slice) -> Ints:
+        is_wanted = np.zeros(n_pieces + 1, bool)
+        is_wanted[:-1][pieces] = True
+        return np.flatnonzero(is_wanted[piece]).astype(np.int32)
+
+    # The last parts are used first, because the first may be one huge group.
+    folds = [Fold(None, rows_of(np.s_[part::n_parts])) for part in range(n_parts)[-n_tested:]]
+    return Folds(folds, Fold(rows_of(np.s_[-2:-1]), rows_of(np.s_[-1:])) if has_pilot else None)
 
 
 def _deal(classes: Ints, n_parts: int, random: np.random.Generator) -> Ints:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._kernels.tree import passes
+from .._kernels.pruning import links
 from .._types import Floats, Ints, Records
 from ..tree.nodes import Tree
 
@@ -50,14 +50,17 @@ class PruningSequence:
         return per_node[0] - np.append(np.cumsum(saved[:0:-1])[::-1], 0)
 
 
-def weakest_links(tree: Tree, risk: Floats | None = None) -> PruningSequence:
-    """Return the sequence of subtrees for a risk at every node, by default the tree's own."""
+def weakest_links(
+    tree: Tree, risk: Floats | None = None, retained: Floats | float = 1.0
+) -> PruningSequence:
+    """Return the sequence of subtrees for a risk at every node, by default the tree's own.
+
+    Each split is credited only with the `retained` fraction of its gain.
+    """
     risk = tree.risk if risk is None else risk
-    gains = tree.gains(risk)
-    gains[np.abs(gains) <= NO_GAIN * risk[tree.splits]] = 0
-    parent = (tree.splits - 1) // 2  # the split above each split
-    collapse = np.maximum(_collapse_alphas(parent, gains), 0)
-    passes.cap_by_parents(parent, collapse)
+    whole = clean_gains(tree, risk)
+    gains = whole * retained
+    collapse = collapse_alphas(tree, gains)
 
     order = collapse.argsort()
     ascending = np.append(0, collapse[order])
@@ -68,33 +71,19 @@ def weakest_links(tree: Tree, risk: Floats | None = None) -> PruningSequence:
     path = np.empty(np.count_nonzero(is_new), PATH)
     path["alpha"] = ascending[is_new]
     path["n_leaves"] = tree.n_leaves - np.cumsum(np.bincount(step, minlength=len(path)))
-    path["risk"] = risk[~tree.is_split].sum() + np.cumsum(np.bincount(step, gains, len(path)))
+    at_leaves = risk[~tree.is_split].sum() + (whole - gains).sum()
+    path["risk"] = at_leaves + np.cumsum(np.bincount(step, gains, len(path)))
     path["validation_loss"] = path["standard_error"] = np.nan
     return PruningSequence(tree, step, path)
 
 
-def _collapse_alphas(parent: Ints, gains: Floats) -> Floats:
-    """Return the alpha at which each split is pruned.
+def clean_gains(tree: Tree, risk: Floats) -> Floats:
+    """Return each split's gain, or zero where that is only rounding."""
+    gains = tree.gains(risk)
+    gains[np.abs(gains) <= NO_GAIN * risk[tree.splits]] = 0
+    return gains
 
-    Splits go in connected groups, each at its mean gain, and no group outlasts the one above.
-    Take any connected group: the top part whose gains most exceed the group's mean outlasts that
-    mean, and the rest does not. So cut there, and go on until no group divides.
-    """
-    alphas = np.empty(len(gains))
-    splits = np.arange(len(gains))
-    while len(splits):
-        group = passes.roots(parent)
-        mean = np.bincount(group, gains)[group] / np.bincount(group)[group]
-        alphas[splits] = mean
-        top = passes.richest_tops(parent, gains - mean)
-        cuts = np.flatnonzero(top[parent] > top)
-        divides = np.zeros(len(splits), bool)
-        divides[group[cuts]] = True
 
-        remaining = np.flatnonzero(divides[group])
-        renumbered = np.empty(len(splits) + 1, np.int64)
-        renumbered[remaining], renumbered[-1] = np.arange(len(remaining)), -1
-        parent = parent.copy()
-        parent[cuts] = -1
-        splits, gains, parent = splits[remaining], gains[remaining], renumbered[parent[remaining]]
-    return alphas
+def collapse_alphas(tree: Tree, gains: Floats) -> Floats:
+    """Return the alpha at which each split is pruned."""
+    return links.collapse_alphas((tree.splits - 1) >> 1, gains)

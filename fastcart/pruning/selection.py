@@ -2,12 +2,44 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Floats
+from .._types import Floats, Ints
 from .path import NO_GAIN, TIE, PruningSequence
 from .scoring import HeldOut, Loss, Scores, score_subtrees
+
+#: Under "auto", twice the leaves must lower the loss by the smaller of these fractions: of the
+#: least loss, and of what the best subtree saves over the root. The second spares weak signals.
+OF_LOSS, OF_SAVING = 0.01, 0.05
+#: Beside a few wild targets, a saving is mostly luck. So "auto" also charges this much of the
+#: saving's standard error, and for each doubling at least this much of one row's loss.
+LUCK = 0.25
+
+
+class Selection(NamedTuple):
+    """A rule for choosing by held-out losses: "auto", "min" or "1se"."""
+
+    rule: str
+    #: How many rows the training weights stand for.
+    n_rows: float
+
+    def charge(
+        self, n_leaves: Floats | Ints, gained: Floats, least: float, root: float
+    ) -> Floats | float:
+        """Return what is added to the losses of subtrees, given the least and the root's.
+
+        `gained` is the fraction of the root's risk that each removes in training.
+        """
+        if self.rule != "auto":
+            return 0.0
+        least = max(least, 0)
+        of_a_row = least / self.n_rows
+        per_doubling = min(OF_LOSS * least, max(OF_SAVING * (root - least), LUCK * of_a_row))
+        # A row's saving moves by twice its noise times its prediction's distance from the root's.
+        standard_error = 2 * np.sqrt(of_a_row) * np.sqrt(root * np.maximum(gained, 0))
+        return per_doubling * np.log2(n_leaves) + LUCK * standard_error
 
 
 def validate(sequence: PruningSequence, loss: Loss, held_out: HeldOut) -> PruningSequence:
@@ -17,13 +49,11 @@ def validate(sequence: PruningSequence, loss: Loss, held_out: HeldOut) -> Prunin
 
 
 def cross_validate(sequence: PruningSequence, folds: Sequence[Scores]) -> PruningSequence:
-    """Return the sequence with the losses of the folds' trees, if there are any.
+    """Return the sequence with the losses of the folds' trees.
 
     A subtree is optimal over a range of alphas. Each fold's tree stands in for it, pruned at the
     geometric mean of that range.
     """
-    if not folds:
-        return sequence
     roots = np.sqrt(sequence.path["alpha"])
     typical = np.append(roots[:-1] * roots[1:] * (1 + TIE), np.inf)
     sums = np.zeros((3, len(typical)))
@@ -32,18 +62,27 @@ def cross_validate(sequence: PruningSequence, folds: Sequence[Scores]) -> Prunin
     return _with_losses(sequence, sums, *np.sum([fold.weights for fold in folds], axis=0))
 
 
-def choose_subtree(sequence: PruningSequence, rule: str) -> int:
-    """Return the row of the smallest subtree with the least loss, or for "1se" one nearly as good.
+def choose_subtree(sequence: PruningSequence, selection: Selection, least_alpha: float) -> int:
+    """Return the row of the smallest subtree that a rule finds best, from some alpha up.
 
     If no rows could be held out, that is the largest subtree.
     """
-    losses = sequence.path["validation_loss"]
-    if np.isnan(losses[-1]):
+    path = sequence.path
+    first = min(int(path["alpha"].searchsorted(least_alpha)), len(path) - 1)
+    losses, root = path["validation_loss"][first:], path["validation_loss"][-1]
+    if np.isnan(root):
         return 0
-    least = losses.min() * (1 + TIE) + NO_GAIN * losses[-1]
-    best = int(np.flatnonzero(losses <= least)[-1])
-    margin = sequence.path["standard_error"][best] if rule == "1se" else 0
-    return int(np.flatnonzero(losses <= least + margin)[-1])
+    gained = 1 - path["risk"][first:] / (path["risk"][-1] or 1)
+    losses = losses + selection.charge(path["n_leaves"][first:], gained, losses.min(), root)
+    best = first + int(least_of(losses, root)[-1])
+    margin = path["standard_error"][best] if selection.rule == "1se" else 0
+    return first + int(least_of(losses, root, margin)[-1])
+
+
+def least_of(losses: Floats, root: float, margin: float = 0.0) -> Ints:
+    """Return the positions of the losses that are within a margin of the least, or tie with it."""
+    least = losses.min()
+    return np.flatnonzero(losses <= least + abs(least) * TIE + NO_GAIN * root + margin)
 
 
 def _with_losses(

@@ -1,45 +1,33 @@
-"""Single passes over one or more trees, given as each node's parent.
-
-Every node comes after its parent, and the parent of a root is -1.
-"""
+"""Single passes over a tree, given as each node's parent, which comes before it."""
 
 import numpy as np
 
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t
 
 
-def roots(const int64_t[::1] parent):
-    """Return the root above each node."""
-    result = np.empty(parent.shape[0], np.int64)
-    cdef int64_t[::1] root = result
-    cdef Py_ssize_t i
+def add_upwards(const int64_t[::1] parent, double[:, ::1] sums):
+    """Add to each node's row of sums those of all the nodes below it."""
+    cdef Py_ssize_t i, j
     with nogil:
-        for i in range(parent.shape[0]):
-            root[i] = i if parent[i] < 0 else root[parent[i]]
-    return result
+        for i in range(parent.shape[0] - 1, 0, -1):
+            for j in range(sums.shape[1]):
+                sums[parent[i], j] += sums[i, j]
 
 
-def richest_tops(const int64_t[::1] parent, double[::1] worth):
-    """Mark the part of each tree, its root included, with the greatest sum. Changes `worth`."""
-    result = np.empty(parent.shape[0], bool)
-    cdef uint8_t[::1] top = result.view(np.uint8)
+def add_losses(
+    double[:, ::1] sums, const int64_t[::1] nodes, const double[:] losses, const double[:] weights
+):
+    """Add ``w * loss``, ``w**2 * loss`` and ``w**2 * loss**2`` to the sums of each loss's node."""
     cdef Py_ssize_t i
+    cdef bint is_weighted = weights is not None
+    cdef double weight, amount
     with nogil:
-        for i in range(parent.shape[0] - 1, -1, -1):
-            if parent[i] >= 0:
-                worth[parent[i]] += max(worth[i], 0.0)
-        for i in range(parent.shape[0]):
-            top[i] = parent[i] < 0 or top[parent[i]] & (worth[i] > 0)
-    return result
-
-
-def cap_by_parents(const int64_t[::1] parent, double[::1] values):
-    """Lower each value to the least on its path from the root."""
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(parent.shape[0]):
-            if parent[i] >= 0:
-                values[i] = min(values[i], values[parent[i]])
+        for i in range(nodes.shape[0]):
+            weight = weights[i] if is_weighted else 1.0
+            amount = weight * losses[i]
+            sums[nodes[i], 0] += amount
+            sums[nodes[i], 1] += amount * weight
+            sums[nodes[i], 2] += amount * amount
 
 
 def paths(const int64_t[::1] parent, const int64_t[::1] ends, const int64_t[::1] starts):

@@ -82,6 +82,7 @@ def test_the_tree_is_the_one_from_memory(client, frame, n_workers, model, target
     expected = type(model)(**model.get_params()).fit(table, target, frame["weight"])
     model.fit(uneven(table), target, uneven(frame)["weight"])
     assert_identical_trees(model, expected)
+    assert model.shrinkage_ == expected.shrinkage_
     lazy = model.predict(uneven(table))
     assert isinstance(lazy, dd.Series)
     assert_array_equal(lazy.compute(), expected.predict(table))

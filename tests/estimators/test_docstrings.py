@@ -39,7 +39,7 @@ def test_every_attribute_is_described(kind):
 
 
 def test_defaults_and_an_estimators_own_entries_are_shown():
-    assert 'selection : {"min", "1se"}, default="min"\n' in CARTClassifier.__doc__
+    assert 'selection : {"auto", "min", "1se"}, default="auto"\n' in CARTClassifier.__doc__
     assert "min_samples_leaf : int or float, default=1\n" in CARTRegressor.__doc__
     assert "min_samples_leaf : int, float or None, default=None\n" in ModelTreeRegressor.__doc__
 

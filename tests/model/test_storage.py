@@ -265,6 +265,25 @@ def test_version_1_models_still_load(name, form):
     expected = pd.read_csv(FIXTURES / "predictions-v1.csv")[name]
     compare = assert_array_equal if hasattr(loaded, "classes_") else assert_allclose
     compare(loaded.predict(X[: len(expected)]), expected)
+    assert loaded.shrinkage_ == loaded.get_params().get("shrinkage", 0) == 0
+    assert loaded.selection != "auto"
+
+
+def test_a_shrunk_model_keeps_its_amount_and_what_it_observed(rng, path):
+    rows = rng.normal(size=(300, 2))
+    model = CARTRegressor().fit(rows, rows[:, 0] + rng.normal(size=300))
+    model.save(path)
+    for loaded in (load(path), pickle.loads(pickle.dumps(model))):
+        assert (loaded.shrinkage, loaded.shrinkage_) == ("auto", model.shrinkage_)
+        assert_array_equal(loaded.tree_.observed, model.tree_.observed)
+        assert_array_equal(*(m.pruned(n_leaves=2).predict(rows) for m in (loaded, model)))
+
+
+@pytest.mark.parametrize(("fewest", "shows"), [(1, True), (5, False)])
+def test_a_file_shows_one_rows_target_unless_leaves_have_several(path, fewest, shows):
+    rows, target = np.arange(200.0)[:, None], np.append(np.zeros(199), 1234.5)
+    CARTRegressor(min_samples_leaf=fewest, ccp_alpha=1, shrinkage=2).fit(rows, target).save(path)
+    assert (np.float64(1234.5).tobytes() in path.read_bytes()) == shows
 
 
 @pytest.mark.parametrize(
@@ -287,7 +306,7 @@ def test_version_1_criteria_and_weights_are_worked_out(parameters, weight, expec
 
 def test_an_unfitted_version_1_pickle_can_be_fitted():
     estimator = pickle.loads((FIXTURES / "unfitted-v1.pickle").read_bytes())
-    assert (estimator.max_depth, estimator.selection) == (3, "1se")
+    assert (estimator.max_depth, estimator.selection, estimator.shrinkage) == (3, "1se", 0)
     assert estimator.fit(X, y).get_depth() == 3
 
 

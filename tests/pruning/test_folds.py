@@ -30,7 +30,7 @@ def folds_of(X, y, weights=None, groups=None, method="cv", seed=0):
     """Return the fold in which each row is held out, or -1."""
     y = y[:, None].astype(np.float64 if y.dtype.kind == "f" else np.int32)
     groups = None if groups is None else groups.astype(np.int32)
-    folds = make_folds(Rows(table_of(X), y, weights, groups, ()), method, 10, seed)
+    folds = make_folds(Rows(table_of(X), y, weights, groups, ()), method, 10, seed).folds
     result = np.full(len(y), -1)
     for index, fold in enumerate(folds):
         assert (result[fold.test] == -1).all()
@@ -200,10 +200,16 @@ def test_a_category_that_settles_the_target_is_learnt(rng):
     assert CARTClassifier().fit(X, y).score(X, y) == 1
 
 
+@pytest.mark.parametrize(("rows", "n_holdouts"), [(20_000, 5), (50_000, 2), (100_000, 1)])
+def test_larger_tables_need_fewer_holdouts(rng, rows, n_holdouts):
+    folds = folds_of(features(rng, rows, 1), rng.normal(size=rows), method="auto")
+    assert np.bincount(folds[folds >= 0]).tolist() == [rows // 5] * n_holdouts
+
+
 def test_copies_count_once_towards_a_holdout(rng):
     X, y = features(rng, 10_000), rng.integers(2, size=10_000)
     rows = np.arange(10_000) // 2
-    assert (folds_of(X, y, method="auto") == 0).sum() == 2000
+    assert np.bincount(folds_of(X, y, method="auto")).tolist() == [2000] * 5
     assert folds_of(X[rows], y[rows], method="auto").max() == 9
 
 

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from problems import (
     CLASSIFICATION,
     CRITERIA,
+    TEXTBOOK,
     assert_same_splits,
     estimator,
     features,
@@ -96,7 +97,7 @@ def test_the_path_of_a_large_tree_is_scikit_learns(rng):
 def test_validation_losses_are_those_of_predicting(rng, criterion, params, weighting):
     X, y, w = sample(rng, criterion, 220, weighting)
     train, held = slice(120), slice(120, None)
-    model = estimator(criterion, pruning="auto", **params)
+    model = estimator(criterion, pruning="auto", **TEXTBOOK, **params)
     model.fit(X[train], y[train], w[train], X_val=X[held], y_val=y[held], sample_weight_val=w[held])
     path = model.pruning_path_
     for row in path:
@@ -117,7 +118,7 @@ def test_cross_validation_equals_refitting_each_fold(rng, criterion, params, wei
     if criterion == "linear":
         X = np.nan_to_num(X)  # a refit would fill the gaps with its own means
     folds = list(KFold(3, shuffle=True, random_state=0).split(X))
-    model = estimator(criterion, pruning="cv", cv=folds, **params).fit(X, y, w)
+    model = estimator(criterion, pruning="cv", cv=folds, **TEXTBOOK, **params).fit(X, y, w)
     assert_allclose(
         model.pruning_path_["validation_loss"], refitted(model, criterion, params, folds, X, y, w)
     )
@@ -149,7 +150,7 @@ def test_folds_need_not_cover_the_rows(rng):
     folds = list(TimeSeriesSplit(3).split(X))
     expected = None
     for cv in (TimeSeriesSplit(3), folds, iter(folds)):
-        model = CARTRegressor(cv=cv).fit(X, y, w)
+        model = CARTRegressor(cv=cv, **TEXTBOOK).fit(X, y, w)
         if expected is None:
             expected = refitted(model, "squared_error", {}, folds, X, y, w)
         assert_allclose(model.pruning_path_["validation_loss"], expected)

@@ -1,0 +1,3 @@
+from ..._types import Floats, Ints
+
+def collapse_alphas(parent: Ints, gains: Floats) -> Floats: ...

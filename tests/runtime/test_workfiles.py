@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fastcart import CARTRegressor
-from fastcart.runtime.workfiles import WorkFile, mapped_array
+from fastcart.runtime.workfiles import mapped_array
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's process limits")
 
@@ -43,31 +43,6 @@ def test_an_array_of_any_kind(tmp_path, monkeypatch, can_allocate, dtype, shape)
     assert_array_equal(array, np.ones(shape, dtype))
 
 
-def test_appended_arrays_are_found_at_their_offsets(tmp_path):
-    arrays = [
-        np.array([True, False, True]),
-        np.empty(0),
-        np.arange(12.0).reshape(3, 4).T,
-        np.arange(9, dtype=np.int16)[::2],
-        np.arange(3).astype("M8[s]"),
-        np.empty(0, np.longdouble),
-    ]
-    with WorkFile(tmp_path) as file:
-        offsets = [file.append(array) for array in arrays]
-        contents = file.map()
-    for array, offset in zip(arrays, offsets, strict=True):
-        found = np.ndarray(array.shape, array.dtype, contents, offset)
-        assert_array_equal(found, array)
-        assert found.flags.aligned
-
-
-def test_batches_of_one_dtype_join_up(tmp_path):
-    with WorkFile(tmp_path) as file:
-        for batch in np.split(np.arange(10, dtype=np.float32), [3, 3, 4]):
-            file.append(batch)
-        assert_array_equal(file.map().view(np.float32), np.arange(10))
-
-
 def test_too_little_disk(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**6))
     with pytest.raises(OSError, match=r"need 8\.00 MB of disk.* has 1\.00 MB free") as caught:
@@ -82,8 +57,8 @@ def test_a_limit_on_file_size(tmp_path, rng):
     cause = r"file of 0\.40 MB.*0\.10 MB at most \(RLIMIT_FSIZE\)"
     with pytest.raises(OSError, match=cause), limited("FSIZE", 10**5):
         model.fit(X, X[:, 0])
-    with pytest.raises(OSError, match=cause), limited("FSIZE", 10**5), WorkFile(tmp_path) as file:
-        file.append(np.zeros(50_000))
+    with pytest.raises(OSError, match=cause), limited("FSIZE", 10**5):
+        mapped_array((50_000,), float, tmp_path)
 
 
 @linux_only
@@ -98,4 +73,4 @@ def test_a_limit_on_address_space(tmp_path):
 @linux_only
 def test_a_limit_on_open_files(tmp_path):
     with pytest.raises(OSError, match="ulimit -n"), limited("NOFILE", 0):
-        WorkFile(tmp_path)
+        mapped_array((1,), float, tmp_path)

@@ -1,5 +1,6 @@
 """Reading sample weights and class weights."""
 
+import datetime as dt
 import numbers
 from collections.abc import Mapping
 
@@ -75,6 +76,9 @@ def _balanced(codes: Ints, sample_weight: Floats | None) -> Floats:
 
 def _listed(given: Mapping[object, object], classes: Array) -> Floats:
     known = classes.tolist()
+    if classes.dtype.kind in "mM":  # `tolist` turns nanoseconds into integers.
+        known = list(classes)
+        given = {_same_time(key, classes): weight for key, weight in given.items()}
     unlisted = [label for label in known if label not in given]
     # A fold may lack a class, so an unknown key is an error only if it looks like a slip.
     if unlisted and len(given) > len(known) - len(unlisted):
@@ -89,3 +93,12 @@ def _listed(given: Mapping[object, object], classes: Array) -> Floats:
     ):
         raise ValueError(f"class_weight must hold finite, non-negative numbers, not {given!r}.")
     return np.array(weights, np.float64)
+
+
+def _same_time(key: object, classes: Array) -> object:
+    """Return the class that is the same time as a key, in any type or unit; or else the key."""
+    time_type = classes.dtype.type
+    if not isinstance(key, (time_type, dt.date if time_type is np.datetime64 else dt.timedelta)):
+        return key
+    time = time_type(getattr(key, "asm8", key))  # That attribute keeps pandas' nanoseconds.
+    return next(iter(classes[classes == time]), key)

@@ -145,6 +145,33 @@ def test_class_weights_mean_what_they_do_in_scikit_learn(rng, given, n_outputs):
     assert_allclose(weighed(given, y), compute_sample_weight(given, y))
 
 
+@pytest.mark.parametrize("unit", ["s", "us", "ns"])
+@pytest.mark.parametrize("container", [np.asarray, pd.Series])
+@pytest.mark.parametrize(
+    ("kind", "key"),
+    [
+        ("M", np.datetime64("1970-01-02", "ns")),
+        ("M", np.datetime64("1970-01-02")),
+        ("M", pd.Timestamp("1970-01-02")),
+        ("M", dt.datetime(1970, 1, 2)),
+        ("M", dt.date(1970, 1, 2)),
+        ("m", np.timedelta64(24, "h")),
+        ("m", pd.Timedelta(days=1)),
+        ("m", dt.timedelta(days=1)),
+    ],
+)
+def test_class_weights_find_times_in_any_type_and_unit(unit, container, kind, key):
+    y = container(np.array([0, 1, 2, 1], f"{kind}8[D]").astype(f"{kind}8[{unit}]"))
+    assert weighed({key: 3}, y).tolist() == [1, 3, 1, 3]
+
+
+def test_class_weights_tell_nanoseconds_apart():
+    y = np.array([0, 1], "M8[ns]")
+    assert weighed({pd.Timestamp(1): 3}, y).tolist() == [1, 3]
+    with pytest.raises(ValueError, match=r"which y lacks.*1970-01-01"):
+        weighed({y[1]: 3}, y.astype("M8[s]"))
+
+
 def test_balancing_counts_weights_as_repeated_rows(rng):
     y, counts = np.arange(40) % 4, rng.integers(1, 4, 40)
     counts[y == 2] = 0

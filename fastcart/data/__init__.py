@@ -11,20 +11,17 @@ from .names import by_label, feature_indices
 from .reading import is_lazy, map_rows, read_explained, read_matching
 from .row_numbers import warn_of_row_numbers
 from .sample import MAX_ROWS, Sample, read_scored, read_training, read_validation
-from .schema import Feature, Schema
+from .schema import Feature
 from .store import ColumnStore
 from .table import Table
-from .targets import Labels, Numbers, match_labels, read_labels, read_numbers
+from .targets import match_labels, read_labels, read_numbers
 from .weights import class_weights, read_weights, weigh_classes
 
 __all__ = [
     "MAX_ROWS",
     "ColumnStore",
     "Feature",
-    "Labels",
-    "Numbers",
     "Sample",
-    "Schema",
     "Table",
     "by_label",
     "class_weights",

@@ -82,8 +82,10 @@ class RowArguments:
         """Refuse pandas objects that have the same index in different orders."""
         indexes = [(argument, pandas_index(value)) for argument, value in self.values.items()]
         indexes = [(argument, index) for argument, index in indexes if index is not None]
+        if not indexes:
+            return
         first, *others = (aside.row_labels for aside in self._asides)
-        if indexes and first is not None:
+        if first is not None:
             X = "X_val" if "y_val" in self._given else "X"
             indexes.insert(0, (X, first.append(others) if others else first))
         for position, (argument, index) in enumerate(indexes):

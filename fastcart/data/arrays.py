@@ -29,16 +29,12 @@ class ArrayTable(Table):
     def __init__(self, schema: Schema, array: Array, training: bool = False) -> None:
         self.schema, self.n_rows = schema, len(array)
         self._array, self._training = array, training
-        self._matrix = array if schema.is_plain and is_plain_float(array) else None
+        self.matrix = array if schema.is_plain and is_plain_float(array) else None
         self._ahead: dict[int, Array] = {}
 
-    @property
-    def matrix(self) -> Floats | None:
-        return self._matrix
-
     def column(self, index: int) -> Floats:
-        if self._matrix is not None:
-            return self._matrix[:, index]
+        if self.matrix is not None:
+            return self.matrix[:, index]
         feature = self.schema.features[index]
         if self._training:
             return encode_exactly(_decode(feature.name, self._gather(index)), feature)
@@ -57,7 +53,7 @@ class ArrayTable(Table):
 
     def batches(self, features: Ints) -> Iterator[Table]:
         array = self._array
-        if self._matrix is not None or not self.n_rows:
+        if self.matrix is not None or not self.n_rows:
             yield self
             return
         # Converting whole rows reads memory in order, which pays unless few columns are wanted.

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import numbers
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -56,11 +57,7 @@ class Column:
     def as_categories(self) -> "Column":
         """Return a column of numbers with each distinct value as a label."""
         column = replace(self, values=np.ascontiguousarray(self.values))
-        present = column.present()
-        codes, distinct = factorize(column.values if present.all() else column.values[present])
-        if len(codes) < len(present):
-            known, codes = codes, np.full(len(present), -1, np.intp)
-            codes[present] = known
+        codes, distinct = factorize_present(column.values, column.present())
         return Column(self.name, "category", codes, labels=as_labels(distinct.tolist()))
 
 
@@ -102,6 +99,10 @@ def as_array(data: object, name: str) -> Array:
 def _holds_text(rows: Foreign) -> bool:
     types = set(map(type, rows))
     if all(issubclass(found, list | tuple) for found in types):
+        # Text cannot be added up, and adding is several times quicker than listing the types.
+        with suppress(TypeError, ArithmeticError), np.errstate(all="ignore"):
+            sum(map(sum, rows))
+            return False
         types = set(map(type, chain.from_iterable(rows)))
     return any(issubclass(found, str | bytes) for found in types)
 
@@ -257,6 +258,15 @@ def factorize(values: Array) -> tuple[Ints, Array]:
             codes = distinct.searchsorted(values)
         return codes, distinct.astype(values.dtype)
     distinct, codes = np.unique(values, return_inverse=True)
+    return codes, distinct
+
+
+def factorize_present(values: Array, present: Bools) -> tuple[Ints, Array]:
+    """Like `factorize`, with index -1 for the values that are not present."""
+    if present.all():
+        return factorize(values)
+    codes = np.full(len(values), -1, np.intp)
+    codes[present], distinct = factorize(values[present])
     return codes, distinct
 
 

@@ -8,6 +8,7 @@ from functools import partial
 import dask
 import dask.array as da
 import numpy as np
+from dask.delayed import Delayed
 
 from .arguments import Aside, RowArguments
 from .encoding import merge_schemas
@@ -74,7 +75,9 @@ class DaskInput(Input):
         ]
         return PartitionedTable(client, schema, parts, np.array(sizes), self._started)
 
-    def _partitions(self, arguments: RowArguments) -> tuple[list[Foreign], dict[str, Foreign]]:
+    def _partitions(
+        self, arguments: RowArguments
+    ) -> tuple[list[Delayed], dict[str, list[Delayed]]]:
         """Return the partitions of ``X``, and of each argument that is a Dask collection too."""
         parts, beside = _partitions(self._X), {}
         shuffles = _shuffles(parts) if arguments.values else set()
@@ -90,12 +93,12 @@ class DaskInput(Input):
         return parts, beside
 
 
-def whole_rows(x: Foreign) -> Foreign:
+def whole_rows(x: da.Array) -> da.Array:
     """Return a Dask array in chunks that each hold every column."""
     return x.rechunk({1: -1}) if x.ndim > 1 and x.numblocks[1] > 1 else x
 
 
-def _partitions(x: Foreign) -> list[Foreign]:
+def _partitions(x: Foreign) -> list[Delayed]:
     """Return the row partitions of a collection.
 
     Dask's optimiser partitions a frame by the columns that are read, so two selections from one
@@ -106,7 +109,7 @@ def _partitions(x: Foreign) -> list[Foreign]:
     return list(x.to_delayed(optimize_graph=False))
 
 
-def _shuffles(parts: list[Foreign]) -> set[str]:
+def _shuffles(parts: list[Delayed]) -> set[str]:
     """Return the names of the shuffles that lead to the partitions of one collection."""
     keys = parts[0].__dask_graph__() if parts else ()
     names = {str(key[0] if isinstance(key, tuple) else key) for key in keys}

@@ -50,10 +50,13 @@ def describe_column(column: Column, categorical: bool) -> Feature:
 
 def merge_schemas(schemas: Sequence[Schema]) -> Schema:
     """Return the checked schema of a table from the descriptions of its parts."""
-    if len(schemas) == 1 and schemas[0].is_plain:
-        return schemas[0]
-    whole = _unite_schemas(schemas)
-    features = list(whole.features)
+    whole, *others = schemas
+    if whole.is_plain and not others:
+        return whole
+    if any(schema.names != whole.names for schema in others):
+        raise ValueError("Every part of X must have the same columns in the same order.")
+    columns = zip(*(schema.features for schema in schemas), strict=True)
+    features = list(map(unite_features, columns) if others else whole.features)
     for index, feature in enumerate(features):
         if isinstance(feature, _UncheckedText):
             check_text(feature.name, cast("tuple[str, ...]", feature.categories))
@@ -61,16 +64,6 @@ def merge_schemas(schemas: Sequence[Schema]) -> Schema:
                 feature.name, feature.kind, feature.categories, complete=feature.complete
             )
     return Schema(tuple(features), whole.named)
-
-
-def _unite_schemas(schemas: Sequence[Schema]) -> Schema:
-    """Return one description for several parts of a table."""
-    if len(schemas) == 1:
-        return schemas[0]
-    if len({schema.names for schema in schemas}) != 1:
-        raise ValueError("Every part of X must have the same columns in the same order.")
-    columns = zip(*(schema.features for schema in schemas), strict=True)
-    return Schema(tuple(map(unite_features, columns)), schemas[0].named)
 
 
 def unite_features(parts: Sequence[Feature]) -> Feature:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
-from typing import Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 import narwhals as nw
 import numpy as np
@@ -30,16 +30,16 @@ from .short_frames import read_plain_columns
 from .surprises import Surprises
 from .table import Table
 
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+    import pyarrow as pa
+
 Series = nw.Series[Foreign]
 #: Up to this many rows, Python counts labels sooner than polars can plan a query.
 _FEW_ROWS = 500
 _CATEGORIES = (nw.Categorical, nw.Enum)
 _WIDER_THAN_NUMPY = (nw.Decimal, nw.Int128, nw.UInt128)
-
-
-def is_frame(data: object) -> bool:
-    """Return whether narwhals can read some data as a table in memory."""
-    return nw.dependencies.is_into_dataframe(data)
 
 
 @cache
@@ -52,13 +52,6 @@ def check_polars() -> None:
             f"fastcart reads polars 1.34 or newer, not {pl.__version__}. Upgrade it, or pass the "
             "table's to_arrow()."
         )
-
-
-def named_series(data: Foreign) -> list[tuple[str, Foreign]]:
-    """Return the columns of a frame with their names, a series without one, or else nothing."""
-    if is_frame(data):
-        return [(str(x.name), x.to_native()) for x in as_frame(data).iter_columns()]
-    return [("", data)] if nw.dependencies.is_into_series(data) else []
 
 
 def as_series(data: Foreign) -> Series:
@@ -74,20 +67,13 @@ def _safely_named(series: Series) -> Series:
     return series
 
 
-def join_series(parts: list[Foreign]) -> Foreign:
-    """Return native series end to end."""
-    frames = [as_series(part).alias("joined").to_frame() for part in parts]
-    return nw.concat(frames).get_column("joined").to_native()
-
-
 def as_frame(data: Foreign) -> nw.DataFrame[Foreign]:
     """Wrap a native frame."""
     try:
-        frame: nw.DataFrame[Foreign] = nw.from_native(data, eager_only=True)
+        return nw.from_native(data, eager_only=True)
     except nw.exceptions.DuplicateError:
         check_names(data.column_names if hasattr(data, "column_names") else data.columns)
         raise
-    return frame
 
 
 class FrameBatch(Batch):
@@ -177,7 +163,7 @@ def from_series(name: str, series: Series) -> Column:
     codes, distinct = factorize_series(name, series)
     if dtype not in _CATEGORIES:
         return from_distinct(name, codes, distinct.tolist())
-    if _is_ordered(series):
+    if dtype == nw.Enum or nw.is_ordered_categorical(series):
         chunks = native.chunks if series.implementation.is_pyarrow() else ()
         orders = tuple(
             as_labels(x.dictionary.drop_null().to_pylist()) for x in chunks if chunks[1:]
@@ -191,10 +177,6 @@ def _as_arrow(series: Series) -> Series:
     import pyarrow as pa
 
     return nw.from_native(pa.table({"": series.to_native()}), eager_only=True).get_column("")
-
-
-def _is_ordered(series: Series) -> bool:
-    return bool(series.dtype == nw.Enum or nw.is_ordered_categorical(series))
 
 
 def _from_temporal(name: str, series: Series) -> Column:
@@ -240,13 +222,12 @@ def factorize_series(name: str, series: Series) -> tuple[Ints, Array]:
     return codes, _as_numpy(distinct)
 
 
-def _as_numpy(index: Foreign) -> Array:
+def _as_numpy(index: "pd.Index") -> Array:
     """Return a pandas index as an array whose ``tolist`` gives the values themselves."""
-    values: Array = index.to_numpy(dtype=object if index.dtype.kind in "mM" else None)
-    return values
+    return index.to_numpy(dtype=object if index.dtype.kind in "mM" else None)
 
 
-def _factorize_polars(native: Foreign) -> tuple[Ints, Array]:
+def _factorize_polars(native: "pl.Series") -> tuple[Ints, Array]:
     import polars as pl
 
     if isinstance(native.dtype, pl.Enum):
@@ -263,13 +244,13 @@ def _factorize_polars(native: Foreign) -> tuple[Ints, Array]:
     return codes, np.array(native[a_row_of[:-1]].to_list(), object)
 
 
-def _physical(native: Foreign) -> Ints:
+def _physical(native: "pl.Series") -> Ints:
     codes = native.to_physical()
     found: Ints = (codes.cast(int).fill_null(-1) if codes.null_count() else codes).to_numpy()
     return found.astype(np.intp, copy=False)
 
 
-def _factorize_arrow(native: Foreign) -> tuple[Ints, Array]:
+def _factorize_arrow(native: "pa.ChunkedArray") -> tuple[Ints, Array]:
     if not len(native):
         return factorize(np.empty(0, object))
     import pyarrow as pa
@@ -290,5 +271,5 @@ def _factorize_arrow(native: Foreign) -> tuple[Ints, Array]:
     return np.concatenate(codes), entries.dictionary.to_numpy(zero_copy_only=False)
 
 
-def _arrow_codes(indices: Foreign) -> Ints:
+def _arrow_codes(indices: "pa.Array | pa.ChunkedArray") -> Ints:
     return (indices.cast("int32").fill_null(-1) if indices.null_count else indices).to_numpy()

@@ -1,15 +1,21 @@
 """A table whose encoded partitions stay on a Dask cluster."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from operator import methodcaller
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from .._types import Floats, Ints
 from .foreign import Foreign
 from .schema import Schema
-from .table import ColumnTable, T, Table, stack
+from .table import Table, stack
 
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+T = TypeVar("T")
 #: How often a wait checks that its workers are alive.
 POLL_SECONDS = 0.5
 #: How long a fit waits for a cluster that has no workers.
@@ -20,7 +26,7 @@ class PartitionedTable(Table):
     """Futures of tables, one for each partition. Dask recomputes any that it loses."""
 
     def __init__(
-        self, client: Foreign, schema: Schema, parts: list[Foreign], sizes: Ints, started: float
+        self, client: "Client", schema: Schema, parts: "list[Future]", sizes: Ints, started: float
     ) -> None:
         self.client, self.schema, self.parts = client, schema, parts
         #: When loading began, by `time.perf_counter`.
@@ -38,41 +44,25 @@ class PartitionedTable(Table):
         return stack(parts, features, np.concatenate).take(order, features)
 
     def values(self, index: int, rows: Ints) -> Floats:
-        return self.cells(rows, np.full(len(rows), index, np.int32))
-
-    def cells(self, rows: Ints, features: Ints) -> Floats:
         order, values = rows.argsort(), np.empty(len(rows))
-        tasks = [
-            self.client.submit(ColumnTable.cells, part, local, features[order[span]], pure=False)
-            for part, span, local in self._locate(rows[order])
-        ]
-        values[order] = np.concatenate([[], *results(self.client, tasks)])
+        parts = self.map_batches(methodcaller("column", index), np.array([index]), rows[order])
+        values[order] = np.concatenate([[], *parts])
         return values
 
-    def map_batches(
-        self, function: Callable[[Table], T], features: Ints, rows: Ints | None = None
-    ) -> list[T]:
-        shared = share(self.client, function)
-        selections = (
-            [(self.parts[index], slice(None)) for index in np.flatnonzero(np.diff(self.starts))]
-            if rows is None
-            else [(part, local) for part, _, local in self._locate(rows)]
-        )
-        tasks = [
-            self.client.submit(_apply, shared, part, local, features, pure=False)
-            for part, local in selections
-        ]
+    def map_batches(self, function: Callable[[Table], T], features: Ints, rows: Ints) -> list[T]:
+        """Return a function's result on each partition that holds any of some ascending rows.
+
+        The function can read the given features. It runs on the workers, so it must pickle.
+        """
+        shared, edges, tasks = share(self.client, function), rows.searchsorted(self.starts), []
+        for index in np.flatnonzero(np.diff(edges)):
+            part, start = self.parts[index], self.starts[index]
+            local = (rows[edges[index] : edges[index + 1]] - start).astype(np.int32)
+            tasks.append(self.client.submit(_apply, shared, part, local, features, pure=False))
         return results(self.client, tasks)
 
-    def _locate(self, rows: Ints) -> Iterator[tuple[Foreign, slice, Ints]]:
-        """Yield each partition with its span of some ascending rows, and their numbers in it."""
-        edges = rows.searchsorted(self.starts)
-        for index in np.flatnonzero(np.diff(edges)):
-            span = slice(*edges[index : index + 2])
-            yield self.parts[index], span, (rows[span] - self.starts[index]).astype(np.int32)
 
-
-def _apply(function: Callable[[Table], T], part: Table, rows: Ints | slice, features: Ints) -> T:
+def _apply(function: Callable[[Table], T], part: Table, rows: Ints, features: Ints) -> T:
     return function(part.take(rows, features))
 
 
@@ -83,12 +73,12 @@ class _Parcel:
         self.value = value
 
 
-def share(client: Foreign, value: object) -> Foreign:
+def share(client: "Client", value: object) -> "Future":
     """Send a value once, as a future that many tasks can use and that Dask can make again."""
     return client.submit(getattr, _Parcel(value), "value", pure=False)
 
 
-def live_workers(client: Foreign) -> dict[str, int]:
+def live_workers(client: "Client") -> dict[str, int]:
     """Return the threads of each worker. Wait a while for a first one, then give up."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (workers := client.nthreads()):
@@ -98,14 +88,14 @@ def live_workers(client: Foreign) -> dict[str, int]:
     return workers
 
 
-def results(client: Foreign, futures: list[Foreign]) -> list[Foreign]:
+def results(client: "Client", futures: "list[Future]") -> list[Foreign]:
     """Gather futures, but do not wait for ever on a cluster that has lost all its workers."""
     for future in futures:
         wait_for(future, lambda: live_workers(client))
     return client.gather(futures)
 
 
-def wait_for(future: Foreign, check: Callable[[], object]) -> None:
+def wait_for(future: "Future", check: Callable[[], object]) -> None:
     """Wait for a task to end, calling `check` now and then so that it can raise."""
     from distributed import wait
 

@@ -12,7 +12,7 @@ from .._types import Ints
 from .arguments import RowArguments
 from .arrays import ArrayBatch, ArrayTable
 from .columns import is_plain_float
-from .foreign import is_dask, is_instance, is_sparse
+from .foreign import Foreign, is_dask, is_instance, is_sparse
 from .inputs import Batch, Input, Positions
 from .names import check_present
 from .records import read_records
@@ -26,11 +26,13 @@ T = TypeVar("T")
 UnseenLabels: TypeAlias = dict[tuple[int, int], Label]
 
 
-def open_input(X: object, n_columns: int = 0) -> Input:
-    """Wrap any kind of ``X``. An empty list has no width of its own, and takes `n_columns`.
+def open_input(X: Foreign, n_columns: int = 0) -> Input:
+    """Wrap any kind of ``X``, unless it is open already. An empty list takes `n_columns`.
 
     The readers of other libraries' data are imported on first use.
     """
+    if isinstance(X, Input):
+        return X
     if isinstance(X, list) and (not X or isinstance(X[0], list)):
         return ArrayBatch(X or np.empty((0, n_columns)))
     if is_dask(X):
@@ -58,11 +60,13 @@ def open_batch(X: object) -> Batch:
         return records
     if isinstance(X, np.ndarray | list | tuple):
         return ArrayBatch(X)
-    from .frames import FrameBatch, is_frame
+    from narwhals.dependencies import is_into_dataframe
+
+    from .frames import FrameBatch
 
     if is_instance(X, "pyarrow", "RecordBatch"):
         X = sys.modules["pyarrow"].table(X)
-    return FrameBatch(X) if is_frame(X) else ArrayBatch(X)
+    return FrameBatch(X) if is_into_dataframe(X) else ArrayBatch(X)
 
 
 def is_lazy(X: object) -> bool:
@@ -74,10 +78,18 @@ def is_lazy(X: object) -> bool:
     )
 
 
-def read_matching(X: object, schema: Schema, needed: Ints, owner: str = "the model") -> Table:
+def read_matching(
+    X: object,
+    schema: Schema,
+    needed: Ints,
+    owner: str = "the model",
+    arguments: RowArguments | None = None,
+    store: ColumnStore | None = None,
+) -> Table:
     """Return all the rows of `X` as one table, from which the `needed` features can be read.
 
-    Errors call the model `owner`.
+    Errors call the model `owner`. Any `arguments` are given what lies beside the rows, and the
+    columns of a lazy input are kept in the `store`.
     """
     if (
         type(X) is np.ndarray
@@ -89,17 +101,28 @@ def read_matching(X: object, schema: Schema, needed: Ints, owner: str = "the mod
         return ArrayTable(schema, X)
     given = open_input(X, len(schema))
     if not isinstance(given, Batch):
-        return keep_matching(given, RowArguments({}, None), schema, needed, owner, ColumnStore())
+        store = store or ColumnStore()
+        keep = partial(_kept, needed, store.fresh())
+        return stack(map_rows(given, schema, needed, owner, keep, arguments), needed, store.joined)
     table, surprises = _matched(schema, given, _positions(given, schema, needed, owner))
     surprises.report()
+    if arguments:
+        arguments.add(given.aside(arguments.columns))
     return table
 
 
 def map_rows(
-    X: object, schema: Schema, needed: Ints, owner: str, function: Callable[[Table], T]
+    X: object,
+    schema: Schema,
+    needed: Ints,
+    owner: str,
+    function: Callable[[Table], T],
+    arguments: RowArguments | None = None,
 ) -> list[T]:
     """Like `read_matching`, but keep only a function's result for each of one or more batches."""
-    return map_matching(open_input(X), RowArguments({}, None), schema, needed, owner, function)
+    given, arguments = open_input(X), arguments or RowArguments({}, None)
+    positions = _positions(given, schema, needed, owner)
+    return _reported(given.map(partial(_apply, function, schema), positions, arguments))
 
 
 def read_explained(X: object, schema: Schema, needed: Ints) -> tuple[Table, UnseenLabels]:
@@ -113,34 +136,6 @@ def read_explained(X: object, schema: Schema, needed: Ints) -> tuple[Table, Unse
         unseen |= {(index, start + row): label for (index, row), label in labels.items()}
         start += table.n_rows
     return stack([table for table, _ in parts], needed, np.concatenate), unseen
-
-
-def map_matching(
-    given: Input,
-    arguments: RowArguments,
-    schema: Schema,
-    needed: Ints,
-    owner: str,
-    function: Callable[[Table], T],
-) -> list[T]:
-    """Like `map_rows`, for an open input with arguments beside it."""
-    positions = _positions(given, schema, needed, owner)
-    return _reported(given.map(partial(_apply, function, schema), positions, arguments))
-
-
-def keep_matching(
-    given: Input,
-    arguments: RowArguments,
-    schema: Schema,
-    needed: Ints,
-    owner: str,
-    store: ColumnStore,
-) -> Table:
-    """Like `read_matching`, for an open input with arguments beside it."""
-    if isinstance(given, Batch):
-        return map_matching(given, arguments, schema, needed, owner, lambda table: table)[0]
-    keep = partial(_kept, needed, store.fresh())
-    return stack(map_matching(given, arguments, schema, needed, owner, keep), needed, store.joined)
 
 
 def _kept(needed: Ints, store: ColumnStore, table: Table) -> Table:

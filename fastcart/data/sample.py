@@ -12,7 +12,7 @@ from .arguments import RowArguments
 from .foreign import is_dask
 from .inputs import Batch, Input
 from .names import feature_indices
-from .reading import keep_matching, map_matching, open_input
+from .reading import map_rows, open_input, read_matching
 from .schema import Schema
 from .series import Columns
 from .store import ColumnStore
@@ -85,7 +85,7 @@ def read_validation(
     given = open_input(X)
     arguments = RowArguments(per_row, given.names)
     needed = np.arange(len(schema))
-    table = keep_matching(given, arguments, schema, needed, "validation on X_val", store)
+    table = read_matching(given, schema, needed, "validation on X_val", arguments, store)
     _check_not_empty(table.n_rows, given.n_columns)
     return _sample(table, arguments.read(), table.n_rows, X, targets, "_val")
 
@@ -102,7 +102,7 @@ def read_scored(
     """Read held-out data, keeping only what a function makes of each row's `needed` features."""
     given = open_input(X)
     arguments = RowArguments(per_row, given.names)
-    results = np.concatenate(map_matching(given, arguments, schema, needed, owner, function))
+    results = np.concatenate(map_rows(given, schema, needed, owner, function, arguments))
     _check_not_empty(len(results), given.n_columns)
     return _sample(results, arguments.read(), len(results), X, targets)
 

@@ -7,6 +7,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -28,6 +29,10 @@ from .names import check_names
 from .schema import Feature, Schema
 from .store import ColumnStore
 from .table import ColumnTable, Table
+
+if TYPE_CHECKING:
+    import polars as pl
+    from pyarrow.dataset import Dataset
 
 _BATCH_CELLS = 2**22
 _BATCH_ROWS = 2**20
@@ -54,7 +59,6 @@ class Scan(Input):
     def _no_rows(self, positions: list[int]) -> Foreign:
         """Return some columns as a frame without rows."""
 
-    @abstractmethod
     def _check_order(self, argument: str) -> None:
         """Refuse an argument that pairs with the rows by position, if they have no fixed order."""
 
@@ -118,7 +122,7 @@ def _kept(column: Column, store: ColumnStore) -> Column:
 class PolarsScan(Scan):
     """A polars LazyFrame."""
 
-    def __init__(self, frame: Foreign) -> None:
+    def __init__(self, frame: "pl.LazyFrame") -> None:
         check_polars()
         self._frame, self._schema = frame, frame.collect_schema()
         super().__init__(self._schema.names())
@@ -145,9 +149,9 @@ class PolarsScan(Scan):
 
 
 class ArrowScan(Scan):
-    """An Arrow dataset."""
+    """An Arrow dataset, which gives its files, and the rows of each, in order."""
 
-    def __init__(self, dataset: Foreign) -> None:
+    def __init__(self, dataset: "Dataset") -> None:
         self._dataset = dataset
         super().__init__(dataset.schema.names)
 
@@ -162,6 +166,3 @@ class ArrowScan(Scan):
 
     def _no_rows(self, positions: list[int]) -> Foreign:
         return self._dataset.schema.empty_table().select([self.names[p] for p in positions])
-
-    def _check_order(self, argument: str) -> None:
-        """A dataset gives its files, and the rows of each, in order."""

@@ -1,6 +1,7 @@
 """What a model remembers about the columns that it was fitted on."""
 
 import string
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -61,17 +62,19 @@ class Feature:
         return code
 
     @cached_property
+    def loose_labels(self) -> dict[int, str]:
+        """By code, the folded form of each category that also matches in another case."""
+        folded = {code: fold(x) for code, x in enumerate(self.categories) if isinstance(x, str)}
+        uses = Counter(folded.values())
+        return {code: text for code, text in folded.items() if uses[text] == 1}
+
+    @cached_property
     def _exact_codes(self) -> dict[Label, int]:
         return dict(zip(self.categories, range(len(self.categories)), strict=True))
 
     @cached_property
     def _folded_codes(self) -> dict[str, int]:
-        codes: dict[str, int] = {}
-        for code, category in enumerate(self.categories):
-            if isinstance(category, str):
-                folded = fold(category)
-                codes[folded] = -1 if folded in codes else code
-        return codes
+        return {text: code for code, text in self.loose_labels.items()}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .._types import Array, Ints
-from .columns import Column, drop_unused, factorize, from_array
+from .columns import Column, drop_unused, factorize_present, from_array
 from .foreign import Foreign, is_instance
 
 #: A NumPy vector, or a pandas, polars or Arrow series.
@@ -31,18 +31,25 @@ def named_columns(data: Foreign) -> Columns:
         return data if isinstance(data, Columns) else Columns()
     if is_instance(data, "pandas", "Series") or is_instance(data, "polars", "Series"):
         return Columns([("" if data.name is None else str(data.name), data)])
-    from .frames import named_series
+    from narwhals.dependencies import is_into_dataframe, is_into_series
 
-    return Columns(named_series(data))
+    from .frames import as_frame
+
+    if is_into_dataframe(data):
+        return Columns((str(x.name), x.to_native()) for x in as_frame(data).iter_columns())
+    return Columns([("", data)] if is_into_series(data) else [])
 
 
 def joined(parts: list[Vector]) -> Vector:
     """Return the parts of one column, end to end."""
     if len(parts) == 1:
         return parts[0]
-    from .frames import join_series
+    import narwhals as nw
 
-    return join_series(parts)
+    from .frames import as_series
+
+    frames = [as_series(part).alias("joined").to_frame() for part in parts]
+    return nw.concat(frames).get_column("joined").to_native()
 
 
 def decode(name: str, values: Vector) -> Column:
@@ -69,16 +76,12 @@ def distinct(name: str, values: Vector) -> tuple[Ints, Array]:
         missing, values = series.is_null().to_numpy(), series.to_numpy()
     if values.dtype.kind in "fmM":
         missing = missing | np.isnan(values)
-    if not missing.any():
-        return factorize(values)
-    codes = np.full(len(values), -1, np.intp)
-    codes[~missing], labels = factorize(values[~missing])
-    return codes, labels
+    return factorize_present(values, ~missing)
 
 
 def is_categorical(values: Vector) -> bool:
     """Return whether a column has pandas' category type, the only one that can hold fractions."""
-    return str(getattr(values, "dtype", "")) == "category"
+    return is_instance(values, "pandas", "Series") and values.dtype == "category"
 
 
 def equal(first: Vector, second: Vector) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -11,11 +12,12 @@ from .._types import Array, Floats, Ints
 from .arrays import check_two_dimensions, describe_numbers
 from .columns import EXACT_INTEGERS, Column, from_array
 from .encoding import check_distinct, encode, may_be_rounded
-from .foreign import Foreign
-from .inputs import Batch, Positions
+from .inputs import Batch
 from .schema import Schema
 from .surprises import Surprises
 from .table import Table
+
+Compressed: TypeAlias = sparse.csr_array | sparse.csc_array
 
 
 class SparseTable(Table):
@@ -24,17 +26,15 @@ class SparseTable(Table):
     Both forms have float32 or float64 data, and indices that are sorted, distinct and in range.
     """
 
-    def __init__(self, schema: Schema, matrix: Foreign) -> None:
+    def __init__(self, schema: Schema, matrix: Compressed) -> None:
         self.schema, self.n_rows, self._sparse = schema, matrix.shape[0], matrix
 
     @cached_property
-    def csc(self) -> Foreign:
-        """The table by columns."""
+    def csc(self) -> sparse.csc_array:
         return self._sparse.tocsc()
 
     @cached_property
-    def csr(self) -> Foreign:
-        """The table by rows."""
+    def csr(self) -> sparse.csr_array:
         return self._sparse.tocsr()
 
     def column(self, index: int) -> Floats:
@@ -44,14 +44,14 @@ class SparseTable(Table):
         return SparseTable(self.schema, self.csr[rows])
 
 
-def _dense_column(csc: Foreign, index: int) -> Array:
+def _dense_column(csc: sparse.csc_array, index: int) -> Array:
     span = slice(*csc.indptr[index : index + 2])
     column = np.zeros(csc.shape[0], csc.dtype)
     column[csc.indices[span]] = csc.data[span]
     return column
 
 
-def _canonical(matrix: Foreign) -> Foreign:
+def _canonical(matrix: sparse.sparray | sparse.spmatrix) -> Compressed:
     """Return a valid CSR or CSC array, sharing the user's memory if nothing has to change.
 
     The arrays are wrapped anew, because SciPy trusts both its indices and its cached flags.
@@ -79,18 +79,18 @@ def _canonical(matrix: Foreign) -> Foreign:
 class SparseBatch(Batch):
     """A sparse matrix or array of any format."""
 
-    def __init__(self, data: Foreign) -> None:
+    def __init__(self, data: sparse.sparray | sparse.spmatrix) -> None:
         check_two_dimensions(data.shape, data)
         self.n_rows, self.n_columns = data.shape
         self._given = data
 
     @cached_property
-    def _matrix(self) -> Foreign:
+    def _matrix(self) -> Compressed:
         matrix = _canonical(self._given)
         return matrix.astype(np.uint8) if matrix.dtype == bool else matrix
 
     @cached_property
-    def _csc(self) -> Foreign:
+    def _csc(self) -> sparse.csc_array:
         return self._matrix.tocsc()
 
     def column(self, position: int, name: str) -> Column:
@@ -112,20 +112,9 @@ class SparseBatch(Batch):
         stored = from_array("X", self._matrix.data)
         if may_be_rounded(stored, stored.floats()):
             self._check_distinct(schema)
-        return self._table(schema, range(self.n_columns), Surprises())
+        return self.matching_table(schema, range(self.n_columns), Surprises())
 
-    def matching_table(self, schema: Schema, positions: Positions, surprises: Surprises) -> Table:
-        return self._table(schema, positions, surprises)
-
-    def _check_distinct(self, schema: Schema) -> None:
-        csc = self._csc
-        suspect = (csc.dtype.kind == "f") | (np.abs(csc.data.astype(float)) >= EXACT_INTEGERS)
-        for index in np.unique(csc.indptr.searchsorted(np.flatnonzero(suspect), "right") - 1):
-            if schema.features[index].is_numeric:
-                values = csc.data[csc.indptr[index] : csc.indptr[index + 1]]
-                check_distinct(from_array(self.name(index), values))
-
-    def _table(self, schema: Schema, needed: Iterable[int], surprises: Surprises) -> SparseTable:
+    def matching_table(self, schema: Schema, needed: Iterable[int], surprises: Surprises) -> Table:
         matrix = self._matrix
         floats = from_array("X", matrix.data).floats()
         matrix = type(matrix)((floats, matrix.indices, matrix.indptr), shape=matrix.shape)
@@ -142,3 +131,11 @@ class SparseBatch(Batch):
             order[recoded] = self.n_columns + np.arange(len(recoded))
             matrix = sparse.hstack(blocks, format="csc")[:, order]
         return SparseTable(schema, matrix)
+
+    def _check_distinct(self, schema: Schema) -> None:
+        csc = self._csc
+        suspect = (csc.dtype.kind == "f") | (np.abs(csc.data.astype(float)) >= EXACT_INTEGERS)
+        for index in np.unique(csc.indptr.searchsorted(np.flatnonzero(suspect), "right") - 1):
+            if schema.features[index].is_numeric:
+                values = csc.data[csc.indptr[index] : csc.indptr[index + 1]]
+                check_distinct(from_array(self.name(index), values))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from .._types import Array
 from ..runtime.machine import free_memory
@@ -31,20 +30,16 @@ class ColumnStore:
         """Return a store with the same limits, which shares no file with this one."""
         return ColumnStore(self._memory_limit, self._work_dir)
 
-    def empty(self, n: int, dtype: DTypeLike) -> Array:
-        """Return a vector whose values are yet to be written."""
-        size = n * np.dtype(dtype).itemsize
+    def joined(self, parts: Sequence[Array]) -> Array:
+        """Return a copy of some vectors, end to end."""
+        dtype = np.result_type(*{part.dtype for part in parts})
+        size = sum(map(len, parts)) * dtype.itemsize
         self._used += size
-        if self._used <= self._modest or np.dtype(dtype).hasobject:
-            return np.empty(n, dtype)
+        if self._used <= self._modest or dtype.hasobject:
+            return np.concatenate(parts, dtype=dtype)
         if size > len(self._spare):
             # Files grow with the total, so that few are open however many arrays there are.
             count = self._used // 8 // size + 1
             self._spare = mapped_array((count * (size + _CACHE_LINE),), np.uint8, self._work_dir)
         taken, self._spare = self._spare[:size], self._spare[size + -size % _CACHE_LINE :]
-        return taken.view(dtype)
-
-    def joined(self, parts: Sequence[Array]) -> Array:
-        """Return a copy of some vectors, end to end."""
-        dtype = np.result_type(*{part.dtype for part in parts})
-        return np.concatenate(parts, out=self.empty(sum(map(len, parts)), dtype))
+        return np.concatenate(parts, out=taken.view(dtype))

@@ -203,7 +203,7 @@ def _check_discrete(name: str, values: Array) -> None:
 
 def _sort_order(name: str, labels: Array) -> Ints:
     try:
-        return np.argsort(labels)
+        return labels.argsort()
     except TypeError:
         types = sorted({type(label).__name__ for label in labels})
         raise ValueError(

@@ -1,11 +1,10 @@
 """The one description of a split: what a row must meet to take each of its two branches."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..data.schema import Feature, Label, fold
+from ..data.schema import Feature, Label
 from ..model.fitted import Model
 from ..tree.questions import Question
 
@@ -153,12 +152,3 @@ def _side(question: Question, feature: Feature, is_left: bool) -> Condition:
     elif bound.threshold < math.inf:
         condition.high = bound
     return condition
-
-
-def loose_labels(feature: Feature) -> dict[int, str]:
-    """Return, by code, the folded form of each category that also matches in another case."""
-    folded = {
-        code: fold(text) for code, text in enumerate(feature.categories) if isinstance(text, str)
-    }
-    uses = Counter(folded.values())
-    return {code: text for code, text in folded.items() if uses[text] == 1}

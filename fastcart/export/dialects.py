@@ -76,7 +76,7 @@ class Dialect(ABC):
         floored = f"{self.greatest}({expression}, {self.number(low)})"
         return f"{self.least}({floored}, {self.number(high)})"
 
-    def check_names(self, names: list[str], used: Ints) -> None:
+    def check_names(self, names: tuple[str, ...], used: Ints) -> None:
         """Refuse to use a column that the database cannot name or tell from another."""
         alike: dict[bytes, list[str]] = {}
         for name in names:

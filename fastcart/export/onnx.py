@@ -22,7 +22,7 @@ with needs("to_onnx", "onnx"):
 def to_onnx(model: Model) -> ModelProto:
     """Return a model with the outputs ``prediction``, ``probabilities`` and ``leaf``."""
     tree, schema = model.tree, model.schema
-    taken = {feature.name for feature in schema.features}
+    taken = set(schema.names)
     graph = Graph(name for number in count() if (name := f"_{number}") not in taken)
     if schema.is_plain and not schema.named:
         columns: Ints = np.arange(len(schema))

@@ -11,7 +11,6 @@ from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, num
 
 from .._types import Array, Ints
 from ..data.schema import Feature
-from ..explain.conditions import loose_labels
 
 ML = "ai.onnx.ml"
 #: RE2 limits the size of a pattern, so labels are matched in blocks of about this many bytes.
@@ -87,8 +86,8 @@ def column_input(graph: Graph, feature: Feature) -> str:
     given = graph.input(feature.name, keys.dtype, ["rows"])
     # Codes count from 1 here, so that 0 means no match.
     code = graph.look_up(given, keys, np.arange(1, len(keys) + 1), 0)
-    if loose := loose_labels(feature):
-        code = graph.op("Max", code, _loose_code(graph, feature.name, loose))
+    if feature.loose_labels:
+        code = graph.op("Max", code, _loose_code(graph, feature.name, feature.loose_labels))
     return graph.op("Gather", np.append(np.nan, np.arange(len(keys))), code)
 
 

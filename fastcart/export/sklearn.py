@@ -110,7 +110,7 @@ def _plain(model: Model) -> BaseEstimator:
             nodes["missing_go_to_left"][node] ^= 1
     estimator = _estimator(model, nodes, len(features))
     if model.schema.named:
-        estimator.feature_names_in_ = np.array([feature.name for feature in features], object)
+        estimator.feature_names_in_ = np.array(model.schema.names, object)
     return estimator
 
 

@@ -8,11 +8,10 @@ is repeated before each of its own WHENs instead.
 
 import math
 from collections.abc import Callable, Iterable
-from functools import cache
 
 import numpy as np
 
-from ..explain.conditions import Condition, branch, loose_labels
+from ..explain.conditions import Condition, branch
 from ..explain.equations import Term, formula
 from ..explain.values import TIME_KINDS
 from ..model.fitted import Model
@@ -31,10 +30,9 @@ def to_sql(model: Model, dialect: str, output: str, label: object, target: int |
     if dialect not in DIALECTS:
         raise ValueError(f"dialect must be one of {list(DIALECTS)}, not {dialect!r}.")
     sql = DIALECTS[dialect]
-    sql.check_names([feature.name for feature in model.schema.features], model.tree.used_features)
+    sql.check_names(model.schema.names, model.tree.used_features)
     leaf_text = _leaf_writer(model, sql, output, label, target)
-    tests = _Tests(model, sql)
-    expression = _case(model.tree, lambda node: tests.branch(branch(model, node)), leaf_text)
+    expression = _case(model.tree, lambda node: _branch_test(sql, branch(model, node)), leaf_text)
     is_real = output == "probability" or (output == "prediction" and model.classes is None)
     return sql.real(expression) if is_real else expression
 
@@ -73,54 +71,49 @@ def _nesting(tree: Tree) -> list[int]:
     return nesting
 
 
-class _Tests:
-    """Writes conditions as SQL. The test of a single question is NULL when it has no answer."""
+def _branch_test(sql: Dialect, condition: Condition) -> str:
+    """Return a test that is true for exactly the rows that meet a branch's condition."""
+    if condition.feature.categories and not condition.fallback:
+        met, failed = condition.codes()
+        if condition.missing:
+            return f"({_among(sql, condition, failed)}) IS NOT {sql.true}"
+        return _among(sql, condition, met)
+    chain = condition.chain()
+    tests = [_question(sql, part) for part in chain] + [sql.true] * chain[-1].missing
+    return tests[0] if len(tests) == 1 else f"COALESCE({', '.join(tests)})"
 
-    def __init__(self, model: Model, sql: Dialect) -> None:
-        self.sql = sql
-        self.loose = cache(lambda column: loose_labels(model.schema.features[column]))
 
-    def branch(self, condition: Condition) -> str:
-        """Return a test that is true for exactly the rows that meet a branch's condition."""
-        if condition.feature.categories and not condition.fallback:
-            met, failed = condition.codes()
-            if condition.missing:
-                return f"({self._among(condition, failed)}) IS NOT {self.sql.true}"
-            return self._among(condition, met)
-        chain = condition.chain()
-        tests = [self._question(part) for part in chain] + [self.sql.true] * chain[-1].missing
-        return tests[0] if len(tests) == 1 else f"COALESCE({', '.join(tests)})"
+def _question(sql: Dialect, condition: Condition) -> str:
+    """Return the test of a single question, which is NULL when it has no answer."""
+    feature = condition.feature
+    if feature.categories:
+        met, failed = (_among(sql, condition, codes) for codes in condition.codes())
+        return f"CASE WHEN {met} THEN {sql.true} WHEN {failed} THEN {sql.false} END"
+    is_time = feature.kind in TIME_KINDS
+    column = sql.time_column(feature) if is_time else sql.number_column(feature.name)
+    bound = condition.low or condition.high
+    if bound is None or condition.is_empty:
+        return f"CASE WHEN {column} IS NOT NULL THEN {sql.literal(bound is None)} END"
+    if is_time:
+        moment = sql.time(feature, _first_after(bound.threshold))
+        return f"{column} {'>=' if condition.low else '<'} {moment}"
+    return f"{column} {'>' if condition.low else '<='} {sql.number(bound.threshold)}"
 
-    def _question(self, condition: Condition) -> str:
-        feature, sql = condition.feature, self.sql
-        if feature.categories:
-            met, failed = (self._among(condition, codes) for codes in condition.codes())
-            return f"CASE WHEN {met} THEN {sql.true} WHEN {failed} THEN {sql.false} END"
-        is_time = feature.kind in TIME_KINDS
-        column = sql.time_column(feature) if is_time else sql.number_column(feature.name)
-        bound = condition.low or condition.high
-        if bound is None or condition.is_empty:
-            return f"CASE WHEN {column} IS NOT NULL THEN {sql.literal(bound is None)} END"
-        if is_time:
-            moment = sql.time(feature, _first_after(bound.threshold))
-            return f"{column} {'>=' if condition.low else '<'} {moment}"
-        return f"{column} {'>' if condition.low else '<='} {sql.number(bound.threshold)}"
 
-    def _among(self, condition: Condition, codes: Iterable[int]) -> str:
-        feature, sql = condition.feature, self.sql
-        loose = self.loose(condition.column)
-        by_column: dict[str, list[str]] = {}
-        for code in sorted(codes):
-            label = feature.categories[code]
-            if code in loose:
-                column, label = sql.folded_column(feature.name), loose[code]
-            elif isinstance(label, str):
-                column = sql.text_column(feature.name)
-            else:
-                column = sql.identifier(feature.name)
-            by_column.setdefault(column, []).append(sql.literal(label))
-        tests = [f"{column} IN ({', '.join(labels)})" for column, labels in by_column.items()]
-        return f"({' OR '.join(tests)})" if len(tests) > 1 else tests[0] if tests else sql.false
+def _among(sql: Dialect, condition: Condition, codes: Iterable[int]) -> str:
+    feature = condition.feature
+    by_column: dict[str, list[str]] = {}
+    for code in sorted(codes):
+        label = feature.categories[code]
+        if code in feature.loose_labels:
+            column, label = sql.folded_column(feature.name), feature.loose_labels[code]
+        elif isinstance(label, str):
+            column = sql.text_column(feature.name)
+        else:
+            column = sql.identifier(feature.name)
+        by_column.setdefault(column, []).append(sql.literal(label))
+    tests = [f"{column} IN ({', '.join(labels)})" for column, labels in by_column.items()]
+    return f"({' OR '.join(tests)})" if len(tests) > 1 else tests[0] if tests else sql.false
 
 
 def _first_after(threshold: float) -> int:

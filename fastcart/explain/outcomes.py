@@ -25,7 +25,7 @@ PerOutput: TypeAlias = float | tuple[float, ...]
 #: Significant digits, counted from the first in which the nodes' predictions differ.
 DIGITS = 4
 #: In a shrunk tree, a move is marked if it exceeds this fraction of the range of the predictions.
-NOTABLE = 0.02
+NOTABLE = 0.05
 
 
 class Headline(NamedTuple):

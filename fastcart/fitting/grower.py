@@ -75,7 +75,8 @@ class Grower:
             tree, risk = self._grow(fold.training_rows(problem.usable), name, floor, threads)
             held_out = Target(problem.target.y, problem.weights).take(fold.test)
             route = partial(self.dataset.route, rows=fold.test)
-            return Trial(Grown(in_any_units(tree), risk), HeldOut(route, *held_out))
+            tree = in_any_units(tree)
+            return Trial(Grown(tree, risk), HeldOut(route, *held_out).routed(tree))
 
         return self.threads.map(try_fold, folds, 0 if side_by_side else 1)
 

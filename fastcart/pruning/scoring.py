@@ -11,6 +11,7 @@ from .._types import Array, Floats, Ints
 from ..criteria.base import RowLosses
 from ..data.table import Table
 from ..runtime.threads import spans
+from ..tree.leaves import ConstantLeaves
 from ..tree.nodes import Tree
 from ..tree.routing import Router
 from .path import PruningSequence
@@ -29,6 +30,17 @@ class HeldOut(NamedTuple):
     route: Callable[[Router], Iterable[tuple[Table | None, Ints]]]
     y: Array
     weights: Floats | None
+
+    def leaves(self, tree: Tree) -> Ints:
+        """Return the leaf of each row."""
+        return np.concatenate([leaves for _, leaves in self.route(Router(tree))])
+
+    def routed(self, tree: Tree) -> "HeldOut":
+        """Return the rows with their leaves in a tree at hand, unless scoring needs the table."""
+        if not isinstance(tree.leaves, ConstantLeaves):
+            return self
+        batches = [(None, self.leaves(tree))]
+        return self._replace(route=lambda _: batches)
 
 
 class Scores(NamedTuple):

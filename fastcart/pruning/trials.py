@@ -1,13 +1,12 @@
 """Try each amount of shrinkage, at every alpha, on the rows that some trees did not see."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .._types import Floats
-from ..criteria.base import Grown, Target
-from ..tree.routing import Router
+from ..criteria.base import Grown, NodeLosses, Target
 from .path import TIE, clean_gains, collapse_alphas
 from .scoring import HeldOut, refuse_overflow
 from .selection import Selection, least_of
@@ -59,7 +58,10 @@ def judge(
     curves: dict[int, _Curve] = {}
     wanted = range(len(amounts)) if near is None else _around(near, len(amounts))
     with np.errstate(over="ignore", invalid="ignore"):
-        losses = [_node_losses(trial, shrinker) for trial in trials]
+        losses = [
+            shrinker.criterion.node_losses(tree, rows.leaves(tree), Target(rows.y, rows.weights))
+            for (tree, _), rows in trials
+        ]
         while untried := set(wanted) - set(curves):
             curves |= {i: _curve(trials, losses, shrinker, amounts[i]) for i in untried}
             best, point = _best(curves, selection)
@@ -91,15 +93,9 @@ def _best(curves: dict[int, _Curve], selection: Selection) -> tuple[int, int]:
     return keys[at], points[at]
 
 
-def _node_losses(trial: Trial, shrinker: Shrinker) -> Callable[[Floats], Floats]:
-    tree, (route, y, weights) = trial.grown.tree, trial.held_out
-    leaves = np.concatenate([leaves for _, leaves in route(Router(tree))])
-    return shrinker.criterion.node_losses(tree, leaves, Target(y, weights))
-
-
 def _curve(
     trials: Sequence[Trial],
-    node_losses: Sequence[Callable[[Floats], Floats]],
+    node_losses: Sequence[NodeLosses],
     shrinker: Shrinker,
     amount: float,
 ) -> _Curve:

@@ -63,14 +63,16 @@ def _folds(settings: Settings, problem: Problem, seed: int) -> Folds:
 
 def _choose(outcome: Outcome, settings: Settings, problem: Problem) -> Model:
     """Return the model with the subtree that the settings ask for, in the user's units."""
-    tree, sequence, shrinkage, least_alpha = outcome
+    tree, sequence, shrinkage, folds, least_alpha = outcome
     if sequence is None:
         return problem.model(problem.units.tree(tree), None, None, shrinkage)
     alpha, shown = settings.ccp_alpha, problem.units.sequence(sequence)
     if alpha is not None:
         row = sequence.row(problem.units.risk_from_user(alpha))
     elif settings.pruning:
-        row = choose_subtree(sequence, Selection(settings.selection, problem.n_rows), least_alpha)
+        row = choose_subtree(
+            sequence, Selection(settings.selection, problem.n_rows), folds, least_alpha
+        )
         alpha = shown.path["alpha"][row]
     else:
         return problem.model(shown.tree, shown, None, shrinkage)

@@ -1,10 +1,11 @@
 """Grow the trees that a fit needs, choose the shrinkage, and find the loss of every subtree."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..pruning.folds import Fold, Folds
 from ..pruning.path import PruningSequence
-from ..pruning.scoring import HeldOut, score_subtrees
+from ..pruning.scoring import HeldOut, Scores, score_subtrees
 from ..pruning.selection import Selection, cross_validate, validate
 from ..pruning.shrinkage import Shrinker, amounts_to_try
 from ..pruning.trials import Trial, Verdict, judge
@@ -24,6 +25,7 @@ class Outcome(NamedTuple):
     sequence: PruningSequence | None
     #: In rows.
     shrinkage: float
+    folds: Sequence[Scores] = ()
     #: From this alpha up, the subtrees are those of a tree that was grown in full.
     least_alpha: float = 0.0
 
@@ -82,7 +84,7 @@ class Validator:
         sequence = self._shrinker.sequence(self._grower.final_tree(floor), amount)
         least_alpha = floor.alpha / sequence.tree.weighted_n_node_samples[0]
         return Outcome(
-            sequence.tree, cross_validate(sequence, scores), self._rows[best], least_alpha
+            sequence.tree, cross_validate(sequence, scores), self._rows[best], scores, least_alpha
         )
 
     def _trials_after(self, pilot: Fold, folds: dict[str, Fold]) -> tuple[list[Trial], Verdict]:

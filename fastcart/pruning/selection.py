@@ -54,29 +54,43 @@ def cross_validate(sequence: PruningSequence, folds: Sequence[Scores]) -> Prunin
     A subtree is optimal over a range of alphas. Each fold's tree stands in for it, pruned at the
     geometric mean of that range.
     """
-    roots = np.sqrt(sequence.path["alpha"])
-    typical = np.append(roots[:-1] * roots[1:] * (1 + TIE), np.inf)
-    sums = np.zeros((3, len(typical)))
+    sums = np.zeros((3, len(sequence.path)))
     for fold in folds:
-        sums += fold.sums[:, fold.alphas.searchsorted(typical, "right") - 1]
+        sums += fold.sums[:, _stand_ins(sequence, fold)]
     return _with_losses(sequence, sums, *np.sum([fold.weights for fold in folds], axis=0))
 
 
-def choose_subtree(sequence: PruningSequence, selection: Selection, least_alpha: float) -> int:
+def choose_subtree(
+    sequence: PruningSequence, selection: Selection, folds: Sequence[Scores], least_alpha: float
+) -> int:
     """Return the row of the smallest subtree that a rule finds best, from some alpha up.
 
     If no rows could be held out, that is the largest subtree.
     """
     path = sequence.path
-    first = min(int(path["alpha"].searchsorted(least_alpha)), len(path) - 1)
-    losses, root = path["validation_loss"][first:], path["validation_loss"][-1]
+    losses, risk, root = path["validation_loss"], path["risk"], path["validation_loss"][-1]
     if np.isnan(root):
         return 0
-    gained = 1 - path["risk"][first:] / (path["risk"][-1] or 1)
-    losses = losses + selection.charge(path["n_leaves"][first:], gained, losses.min(), root)
-    best = first + int(least_of(losses, root)[-1])
-    margin = path["standard_error"][best] if selection.rule == "1se" else 0
-    return first + int(least_of(losses, root, margin)[-1])
+    first = min(int(path["alpha"].searchsorted(least_alpha)), len(path) - 1)
+    gained = 1 - risk / (risk[-1] or 1)
+    losses = losses + selection.charge(path["n_leaves"], gained, losses[first:].min(), root)
+    best = first + int(least_of(losses[first:], root)[-1])
+    if selection.rule == "1se":
+        return first + int(least_of(losses[first:], root, path["standard_error"][best])[-1])
+    if selection.rule == "auto" and folds and best < len(path) - 1:
+        # The folds may find in a few splits what takes this tree many, as with XOR. Splits that
+        # gain as much as those that the folds kept should stay, so of all the subtrees that have
+        # the same stand-ins, the largest is taken.
+        stand_ins = [_stand_ins(sequence, fold) for fold in folds]
+        return max(first, *(int(rows.searchsorted(rows[best])) for rows in stand_ins))
+    return best
+
+
+def _stand_ins(sequence: PruningSequence, fold: Scores) -> Ints:
+    """Return the row of a fold's subtree that stands in for each subtree of the sequence."""
+    roots = np.sqrt(sequence.path["alpha"])
+    typical = np.append(roots[:-1] * roots[1:] * (1 + TIE), np.inf)
+    return fold.alphas.searchsorted(typical, "right") - 1
 
 
 def least_of(losses: Floats, root: float, margin: float = 0.0) -> Ints:

@@ -233,6 +233,15 @@ def test_growth_stops_only_where_pruning_would(rng, monkeypatch, criterion, marg
     assert np.corrcoef(output(model, X).reshape(len(X), -1)[:, -1], xor)[0, 1] > 0.8
 
 
+def test_auto_keeps_strong_splits_that_the_folds_did_not_need():
+    x = np.repeat(np.arange(4.0), 50)
+    y = np.repeat([0, 1, 10, 11], 50)
+    outer = np.flatnonzero((x == 0) | (x == 3))
+    cv = [(outer[::2], outer[1::2])]
+    assert CARTRegressor(cv=cv).fit(x[:, None], y).get_n_leaves() == 4
+    assert CARTRegressor(cv=cv, **TEXTBOOK).fit(x[:, None], y).get_n_leaves() == 2
+
+
 def test_text_marks_only_the_larger_moves():
     X, y = np.repeat([0, 1, 2], [500, 500, 2])[:, None], np.repeat([0, 10, 20], [500, 500, 2])
     model = CARTRegressor(pruning=None, shrinkage=2).fit(X, y)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from .._types import Bools
-from ..criteria.base import Grown
+from ..criteria.base import Grown, Target
 from ..engine.interface import Dataset
 from ..growth.lookahead import Lookahead, beats, choose_breadth
 from ..growth.loop import Top, grow
@@ -46,17 +46,14 @@ def grow_ahead(
         # A risk leaves out the loss of clipping a prediction, so the rows must tell.
         own = np.flatnonzero(rows)
         leaves = np.concatenate([leaves for _, leaves in dataset.route(Router(tree), own)])
-        losses = criterion.loss(tree)(None, own, leaves, target.y[own])
-        return float(
-            np.average(losses, weights=None if problem.weights is None else problem.weights[own])
-        )
+        y, weights = Target(target.y, problem.weights).take(own)
+        losses = criterion.loss(tree)(None, own, leaves, y)
+        return float(np.average(losses, weights=weights))
 
     # The folds get the breadth of the final tree, since they stand for it.
     n_cells = int(np.count_nonzero(problem.usable)) * len(table.schema)
     breadth = choose_breadth(n_cells, criterion, target)
-    top = Lookahead(
-        new_engine, params, criterion, table, target.weights, breadth, report
-    ).best_top()
+    top = Lookahead(new_engine, params, criterion, table, target, breadth, report).best_top()
     ahead = finished(replace(params, stopping=StoppingRules(max_depth=0)), top)
     greedy = finished(params, None)
     return ahead if beats(training_loss(ahead), training_loss(greedy)) else greedy

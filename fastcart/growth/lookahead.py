@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .._types import Floats
 from ..criteria.base import Criterion, Target
 from ..data.table import Table
 from ..engine.interface import Engine
@@ -46,7 +45,7 @@ class Lookahead:
     params: GrowthParams
     criterion: Criterion
     table: Table
-    weights: Floats | None
+    target: Target
     breadth: Breadth
     report: Callable[[int], None]
 
@@ -73,13 +72,12 @@ class Lookahead:
             given, below = {}, list[tuple[Branch, int]]()
             is_open = self.params.stopping.may_split(growth.nodes.records, growth.depth)
             for node, (branch, n) in enumerate(newest):
-                if n and is_open[node] and growth.depth:
+                if n and is_open[node] and growth.depth:  # the root has had its search
                     vars(branch).update(vars(self._best_branches(growth, node, branch, n, 1)[0]))
                 if branch.split and beats(branch.cost(n), branch.cost(0)):
                     given[node] = branch.split
-                    below += zip(
-                        branch.children, self._shares(branch, n, growth.depth), strict=True
-                    )
+                    shares = self._shares(branch, n, growth.depth)
+                    below += zip(branch.children, shares, strict=True)
                 else:
                     branch.split = None
             if not (chosen := given_splits(given)):
@@ -91,13 +89,14 @@ class Lookahead:
         self, growth: Growth, node: int, known: Branch, n_splits: int, count: int
     ) -> list[Branch]:
         """Return the cheapest few branches for a node, each of which starts on another column."""
-        candidates = Candidates(growth, node, self.table, self.weights, self.breadth)
-        n_cells = int(growth.nodes.records["size"][node]) * len(self.table.schema)
-        best = [known]
-        for round_number in range(self.breadth.rounds + 1):
-            splits = (
-                candidates.near(best, round_number) if round_number else candidates.first(known)
-            )
+        gain_is_saved = self.criterion.prunes_by_impurity and not growth.bounds
+        if n_splits == 1 and known.split and gain_is_saved:  # then the greedy split is the best
+            return [known]
+        candidates = Candidates(growth, node, self.table, self.target.weights, self.breadth)
+        row_cells = len(self.table.schema) + self.target.y.shape[1]
+        n_cells, best = int(growth.nodes.records["size"][node]) * row_cells, [known]
+        for turn in range(self.breadth.rounds + 1):
+            splits = candidates.near(best, turn) if turn else candidates.first(known)
             for batch in spans(len(splits.records), max(BATCH_CELLS // n_cells, 1)):
                 part = Splits(splits.records[batch], splits.categories)
                 trees = Rollouts(growth, node, part, n_splits, self.criterion, self.report)

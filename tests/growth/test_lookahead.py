@@ -153,10 +153,10 @@ def test_it_aims_at_the_error_where_pruning_does(rng, costs):
     def cost(model):
         return np.array(costs or [[0, 1], [1, 0]])[y, model.predict(X)].sum()
 
-    model, totals = estimator("gini", max_depth=3, search="lookahead", cost_matrix=costs), []
-    for _ in range(4):
-        X = features(rng, 300)
-        y = target(rng, "gini", X)
+    model, totals = estimator("gini", max_depth=2, search="lookahead", cost_matrix=costs), []
+    for _ in range(8):
+        X = features(rng, 600)
+        y = np.where(rng.random(600) < 0.15, 1, target(rng, "gini", X, classes=6) == 0)
         variants = [{"pruning_loss": "error"}, {"pruning_loss": "impurity"}, {"search": "greedy"}]
         totals.append([cost(refitted(model, X, y, **params)) for params in variants])
     by_error, by_impurity, greedy = np.transpose(totals)

@@ -48,7 +48,9 @@ def tolerance(depths_left: float) -> float:
     return 0.15 + 0.4 / max(depths_left, 1)
 
 
-def choose_bins(values: Values, schema: Schema, job: Job, rows: Ints, threads: Threads) -> Bins:
+def choose_bins(
+    values: Values, schema: Schema, job: Job, rows: Ints, workspace: Workspace, threads: Threads
+) -> Bins:
     """Return the bins of the columns that are worth screening in a tree on these rows."""
     n, features = len(rows), job.features
     n_slots = job.criterion.footprint(job.target).binned_slots
@@ -71,6 +73,8 @@ def choose_bins(values: Values, schema: Schema, job: Job, rows: Ints, threads: T
     limits = least_binned_rows(found[:, 0], found[:, 1], n_slots)
     # Folds share one sort of a column, but each tree sorts its own nodes when they leave the bins.
     worth = n >= limits * np.where(found[:, 1] > 0.5, 48 if job.has_folds else 14, 2)
+    if not workspace.holds_values:  # each survivor would be a read from disk
+        worth &= found[:, 1] == 0
     if worth.any():
         np.asarray(bins.limits)[worth] = limits[worth]
         bins.least_limit = int(limits[worth].min())

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._types import Array
-from ..runtime.machine import format_bytes, free_memory
+from ..runtime.machine import format_bytes, free_memory, physical_memory
 from ..runtime.workfiles import check_disk, mapped_array, work_directory
 from .interface import Job
 
@@ -27,6 +27,8 @@ class Workspace:
     directory: str | None = None
     #: How many columns there is memory to sort at once; 0 for any number.
     sorters: int = 0
+    #: Whether the table's values can stay in memory, if only as cached files, to be read at random.
+    holds_values: bool = True
 
     def array(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
         """Return an uninitialised array."""
@@ -71,4 +73,8 @@ def plan_workspace(job: Job, column_bytes: int, n_threads: int) -> Workspace:
         check_disk(column_bytes, directory)
     else:
         free -= column_bytes
-    return Workspace(directory, int(min(max(free / (n_rows * SORT_BYTES), 1), 1024)))
+    sorters = int(min(max(free / (n_rows * SORT_BYTES), 1), 1024))
+    # The values take about as much as the columns.
+    return Workspace(
+        directory, sorters, not directory or resident + column_bytes < physical_memory()
+    )

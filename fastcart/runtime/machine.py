@@ -20,13 +20,20 @@ def free_memory() -> int:
     """Return the bytes that this process can safely add now, under the tightest of its limits."""
     import psutil  # Small fits never measure memory, and are spared this import.
 
-    memory = psutil.virtual_memory()
-    room = [memory.available]
-    room += [_room_in_group(group, memory.total) for group in _control_groups("memory")]
+    room: list[float] = [physical_memory()]
     if sys.platform == "linux":  # Other systems lack these limits, or do not enforce them.
         used = psutil.Process().memory_info()
         room += [process_limit("AS") - used.vms, process_limit("DATA") - used.data]
     return int(SAFE_FRACTION * max(min(room), 0))
+
+
+def physical_memory() -> float:
+    """Return the bytes that the machine and the control groups leave, for cached files too."""
+    import psutil
+
+    memory = psutil.virtual_memory()
+    in_groups = (_room_in_group(group, memory.total) for group in _control_groups("memory"))
+    return min([memory.available, *in_groups])
 
 
 def usable_cores() -> int:

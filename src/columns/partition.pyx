@@ -215,8 +215,7 @@ cdef class Partitioner:
         if pair.parent_stage >= self.columns.bins.least_limit:
             self.swap_codes(pair, first, stop)
             for i in range(2):
-                if pair[i].scaled_risk > 0:
-                    self.hand_over(pair + i, pair.parent_stage, first, stop)
+                self.hand_over(pair + i, pair.parent_stage, first, stop)
         return 0
 
     def update_all(self, const int64_t[::1] nodes):
@@ -237,6 +236,9 @@ cdef class Partitioner:
             if not node.stage < self.columns.bins.limits[column] <= earlier_stage:
                 continue
             entries = &self.columns.entries[column, node.start]
+            if not node.scaled_risk:  # a pure node is never searched
+                entries[0] = TIED
+                continue
             if sort_by_counting(self.columns, column, node, entries):
                 continue
             sort_rows(

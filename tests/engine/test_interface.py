@@ -123,3 +123,13 @@ def test_growth_goes_on_below_a_given_top(rng, max_leaves):
     assert tree.threshold[0] == 0.2
     assert_array_equal(tree.questions_at(2)[0].left_codes, [0])
     assert tree.n_leaves == (max_leaves or 8)
+
+
+def test_given_splits_divide_pure_nodes_that_have_left_the_bins(rng):
+    X = rng.normal(size=(40_000, 2))
+    engine = open_dataset(estimator("gini"), X, X[:, 0] < -2)[0]()
+    reached = np.ones(len(X), bool)
+    for feature, threshold in [(0, -2.1), (1, 0.0), (0, -2.5), (1, -1.0)]:
+        left = engine.apply(ROOT, given_split(feature, threshold)).records[0]
+        reached &= X[:, feature] <= threshold
+        assert_array_equal(rows_of(engine, left), np.flatnonzero(reached))

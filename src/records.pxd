@@ -17,8 +17,8 @@ cdef struct Node:
     int32_t size
     int32_t n_swaps  # how many of its rows traded places with rows of its sibling
     int32_t is_stale  # on a left child: whether the pair has yet to get its part of the columns
-    # A binned column is sorted once the stage falls below the column's limit. The stage follows
-    # the node's size, and never rises from parent to child.
+    # Its size; less if it or an ancestor had too little signal for bins; more if few depths are
+    # left. A binned column is sorted in the nodes whose stage is below the column's limit.
     int32_t stage
     int32_t parent_stage
     double weight

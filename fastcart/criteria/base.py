@@ -113,7 +113,7 @@ class Criterion(ABC):
 
         With one sum the ranking is optimal, unless a limit on the leaves forbids its best cut.
         """
-        return 12, 8 if has_leaf_limits else 0
+        return (12, 8) if has_leaf_limits else (12, 0)
 
     def finish(self, tree: Tree, target: Target, rows: Callable[[], Ints]) -> Grown:
         """Give a grown tree its final predictions.

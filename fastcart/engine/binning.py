@@ -1,7 +1,8 @@
 """When columns are screened by bins, and when they are sorted. None of this changes the tree.
 
 Counting a node costs a little for each row and more for each bin. A sorted column costs more for
-each row, but nothing else. So a column stays binned until its nodes are a few times its bins.
+each row, but nothing else. So a column stays binned until its nodes are a few times its bins. The
+numbers here are rough crossing points, measured on the benchmarks' tables.
 """
 
 import math
@@ -22,8 +23,9 @@ LEAST_ROWS: float = 4096
 SAMPLE_STEP, LEAST_SAMPLE, MOST_SAMPLE = 16, 512, 8192
 #: Cells in one task.
 TASK_CELLS = 2**17
-#: Up to this many depths, a sort is repaid in part only.
+#: A sort is paid for once and saves time at each depth, so with fewer left it is put off.
 FEW_DEPTHS = 8
+#: A tree whose leaves will average so many rows has few small nodes.
 LARGE_LEAF = 1000
 
 
@@ -33,7 +35,7 @@ def least_binned_rows(n_bins: Floats, mixed_fraction: Floats, n_slots: int) -> F
 
 
 def patience(depths_left: float, mean_rows: float) -> float:
-    """Return how many times smaller than that a node may be, and yet stay binned.
+    """Return how many times smaller than `least_binned_rows` a node may be, and stay binned.
 
     If even the last nodes to be searched will mostly be large, the few small ones are not worth
     the memory of sorted columns.
@@ -43,7 +45,7 @@ def patience(depths_left: float, mean_rows: float) -> float:
     return max(FEW_DEPTHS / max(depths_left, 1), 1)
 
 
-def tolerance(depths_left: float) -> float:
+def most_survivors(depths_left: float) -> float:
     """Return the fraction of a node's cells that may survive before it gives up on bins."""
     return 0.15 + 0.4 / max(depths_left, 1)
 
@@ -70,11 +72,12 @@ def choose_bins(
 
     bins.make_room()
     threads.map(choose, spans(len(features), TASK_CELLS // 16 // size + 1))
-    limits = least_binned_rows(found[:, 0], found[:, 1], n_slots)
+    n_bins, mixed_fraction = found.T
+    limits = least_binned_rows(n_bins, mixed_fraction, n_slots)
     # Folds share one sort of a column, but each tree sorts its own nodes when they leave the bins.
-    worth = n >= limits * np.where(found[:, 1] > 0.5, 48 if job.has_folds else 14, 2)
+    worth = n >= limits * np.where(mixed_fraction > 0.5, 48 if job.has_folds else 14, 2)
     if not workspace.holds_values:  # each survivor would be a read from disk
-        worth &= found[:, 1] == 0
+        worth &= mixed_fraction == 0
     if worth.any():
         np.asarray(bins.limits)[worth] = limits[worth]
         bins.least_limit = int(limits[worth].min())

@@ -109,11 +109,16 @@ class LocalEngine:
 
     def best_splits(self, frontier: Frontier) -> Splits:
         nodes, n_columns = frontier.nodes, self._columns.n_columns
-        best, tolerance = np.empty((len(nodes), 1), SPLIT), binning.tolerance(self._depths_left)
+        best, most_survivors = (
+            np.empty((len(nodes), 1), SPLIT),
+            binning.most_survivors(self._depths_left),
+        )
         tasks = self._searches.tasks(self._records, nodes, n_columns)
         searchers = self._searchers(frontier)
         if len(tasks) == 1:  # this spares small tables the bookkeeping below
-            return Splits(best, searchers[0].search(*tasks[0], tolerance, best) or NO_CATEGORIES)
+            return Splits(
+                best, searchers[0].search(*tasks[0], most_survivors, best) or NO_CATEGORIES
+            )
         # A node that is too large for one task gets a survey, and a split from each column.
         shared = {
             i: (searchers[0].new_survey(), np.empty(n_columns, SPLIT))
@@ -127,7 +132,7 @@ class LocalEngine:
         def search(thread: int, task: tuple[slice, slice]) -> list[Listed]:
             (batch, group), searcher = task, searchers[thread]
             if batch.start not in shared:
-                return [(best[batch], searcher.search(batch, group, tolerance, best[batch]))]
+                return [(best[batch], searcher.search(batch, group, most_survivors, best[batch]))]
             return [
                 (shared[i][1][group], searcher.survey(i, group, *shared[i]))
                 for i in range(batch.start, batch.stop)
@@ -141,7 +146,9 @@ class LocalEngine:
         if not shared:
             return Splits(best, join_categories(listed))
         self._records["is_stale"][nodes[list(shared)] & ~1] = False
-        rest = [(i, j) for i in shared for j in searchers[0].conclude(i, tolerance, shared[i][0])]
+        rest = [
+            (i, j) for i in shared for j in searchers[0].conclude(i, most_survivors, shared[i][0])
+        ]
         categories = join_categories(listed + self._threads.map(finish, rest, len(searchers)))
         for i, (_, found) in shared.items():
             keep_best(self._records, nodes[i : i + 1], found[None], best[i : i + 1])

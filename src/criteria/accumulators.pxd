@@ -152,6 +152,8 @@ cdef inline double gain_of_contrast(
     cdef double mean
     if sums.formula == QUADRATIC:
         return gap * gap / (left * right * sums.total_weight)
+    if sums.formula != POISSON and sums.formula != ENTROPY:
+        return -1e300  # a formula that has no gain here allows no cut
     if sums.formula == POISSON and total > 0 and (amount == 0 or amount == total):
         return -1e300  # a mean of zero would have infinite loss on any other count
     gap /= sums.total_weight
@@ -205,12 +207,19 @@ cdef inline double gain(const Accumulator* acc) noexcept nogil:
     return found
 
 
-cdef inline double restated(const Accumulator* acc, double to_beat) noexcept nogil:
-    """Restate a gain in the form that `may_beat` compares, which needs no division.
+cdef inline double quadratic_divisor(Formula formula, double weight, double amount) noexcept nogil:
+    """Return what to divide contrast**2 / (left * right) by, for a bound on one slot's gain.
 
     A logarithmic gain is at most the chi-squared statistic, which is the quadratic gain over
-    the variance. So the quadratic form can rule out cuts for all three formulas.
+    the variance. A formula without a bound gets 0, which rules nothing out.
     """
+    if formula == QUADRATIC:
+        return weight
+    return amount if formula == POISSON or formula == ENTROPY else 0
+
+
+cdef inline double restated(const Accumulator* acc, double to_beat) noexcept nogil:
+    """Restate a gain in the form that `may_beat` compares, which needs no division."""
     cdef double weight = acc.sums.total_weight, amount = acc.sums.total_amount
     if Accumulator is Outputs:
         return to_beat * weight if acc.sums.formula == QUADRATIC else to_beat
@@ -218,13 +227,11 @@ cdef inline double restated(const Accumulator* acc, double to_beat) noexcept nog
         to_beat -= acc.rounding
         return to_beat * acc.scale + acc.unsplit if acc.sums.formula == QUADRATIC else to_beat
     else:
-        if acc.sums.formula == QUADRATIC or to_beat < 0:
+        if to_beat < 0:
             return to_beat * weight
-        if acc.sums.formula == POISSON:
-            return to_beat * amount
-        if acc.sums.formula == ENTROPY:
-            return to_beat * amount * (acc.sums.total_weight - acc.sums.total_amount) / weight
-        return 0  # a formula without a bound rules nothing out
+        if acc.sums.formula == ENTROPY:  # the other class is a second slot
+            to_beat *= (acc.sums.total_weight - acc.sums.total_amount) / weight
+        return to_beat * quadratic_divisor(acc.sums.formula, weight, amount)
 
 
 cdef inline bint may_beat(const Accumulator* acc, double needed, double left) noexcept nogil:

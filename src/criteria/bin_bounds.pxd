@@ -6,8 +6,8 @@ from libc.string cimport memset
 
 from ..columns.bins cimport MAX_CODES
 from ..columns.entries cimport SINGLE, Histogram
-from ..records cimport ENTROPY, QUADRATIC
-from .accumulators cimport Running, contrast
+from ..records cimport ENTROPY, POISSON
+from .accumulators cimport Running, contrast, quadratic_divisor
 from .bounds cimport side_product, stretch_bound, tight_log_bound, widest_contrast
 from .scanner cimport FULL_SCALE
 from .sums cimport COUNTS, SumScanner
@@ -29,6 +29,7 @@ cdef inline void add_slot_bounds(
     """
     cdef Py_ssize_t i, end, width = scanner.width, n = bins.n - is_missing_left
     cdef int64_t weight, amount, total = scanner.whole[0]
+    # A vector's amount is base * vector[0] + sign * vector[own]: the slot's, or else the rest.
     cdef int64_t sign = 1 if slot else -1, own = slot or 1, base = not slot
     cdef int64_t total_amount = base * total + sign * scanner.whole[own]
     cdef double rate = <double>total_amount / total, rest = <double>(total - total_amount) / total
@@ -70,9 +71,10 @@ cdef inline void add_slot_bounds(
             found[i] = widest_contrast(contrasts[i], contrasts[i + 1], reaches[i])
             found[i] = found[i] * steepest / weight if weight else INFINITY
 
-    cdef double scale = 1.0 / (total if scanner.formula == QUADRATIC else max(total_amount, 1))
+    cdef double divisor = quadratic_divisor(scanner.formula, total, max(total_amount, 1))
+    cdef double scale = 1 / divisor
     for i in range(n):
-        found[i] *= scale
+        found[i] = found[i] * scale if divisor else INFINITY
     for i in range(n if loose else 0):
         if loose[i] > floor and bins.kinds[i] != SINGLE:
             sums.weight = weights[i]
@@ -93,7 +95,7 @@ cdef inline double bound_each_bin(
     cdef Py_ssize_t i, slot, side, n_sides = 1 + (bins.codes[bins.n - 1] == bins.n_bins)
     cdef bint has_slot_0 = scanner.formula == ENTROPY and scanner.storage != COUNTS
     cdef double highest = -INFINITY
-    if not loose or scanner.formula != QUADRATIC:
+    if not loose or scanner.formula == ENTROPY or scanner.formula == POISSON:
         for side in range(n_sides):
             memset(by_side[side], 0, sizeof(double) * bins.n)
             for slot in range(not has_slot_0, scanner.width):

@@ -20,7 +20,7 @@ cdef double impurity_of(const double* fractions, Py_ssize_t n, Formula formula) 
         if formula == QUADRATIC:
             impurity += 2 * seen * fractions[k]
             seen += fractions[k]
-        elif fractions[k] > 0:
+        elif formula == ENTROPY and fractions[k] > 0:
             impurity -= fractions[k] * log(fractions[k])
     return impurity
 

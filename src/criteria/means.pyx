@@ -3,7 +3,7 @@
 from libc.math cimport log
 from libc.stdint cimport int64_t
 
-from ..records cimport QUADRATIC, Formula, Node
+from ..records cimport POISSON, QUADRATIC, Formula, Node
 from ..scratch cimport Scratch
 from .accumulators cimport Running, slot_gain
 from .scanner cimport scaled_weight, unit_for, whole_weight
@@ -60,6 +60,8 @@ cdef class MeanScanner(SumScanner):
     cdef Scratch centres
 
     def __init__(self, y, weights, cells, Formula formula):
+        if formula != QUADRATIC and formula != POISSON:
+            raise NotImplementedError("`describe` has no impurity for this formula.")
         super().__init__(weights, y.shape[1], formula)
         self.y, self.cells, self.centres = y, cells, Scratch()
         self.cache = &self.cells[0, 0]

@@ -19,7 +19,7 @@ cdef class Screen:
         self, Survey survey, Py_ssize_t first, Py_ssize_t stop, const uint8_t* drawn
     ) except -1 nogil
     cdef int conclude(
-        self, Survey survey, Node* node, Py_ssize_t first, Py_ssize_t stop, double tolerance
+        self, Survey survey, Node* node, Py_ssize_t first, Py_ssize_t stop, double most_cells
     ) except -1 nogil
     cdef int sort_survivors(
         self, const Node* node, Py_ssize_t column, Order* order, double floor

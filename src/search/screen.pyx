@@ -101,11 +101,11 @@ cdef class Screen:
         return is_mixed
 
     cdef int conclude(
-        self, Survey survey, Node* node, Py_ssize_t first, Py_ssize_t stop, double tolerance
+        self, Survey survey, Node* node, Py_ssize_t first, Py_ssize_t stop, double most_cells
     ) except -1 nogil:
         """Set the floor of a survey of columns first:stop, and tighten its bounds.
 
-        If more than the `tolerance` of the cells survive, the node has too little signal for bins.
+        If over the fraction `most_cells` of its cells survive, the node has too little signal.
         Its stage is then lowered, so that those columns are sorted once for its whole branch.
         """
         cdef Py_ssize_t column, n, n_survivors = 0, n_cells = 0
@@ -127,11 +127,11 @@ cdef class Screen:
                 n = count_survivors(bins, survey.floor)
                 n += node.size // 8 if n else 0  # for the pass that finds them
                 n_survivors += n
-                if n > tolerance * node.size:
+                if n > most_cells * node.size:
                     least_limit = min(least_limit, limits[column])
         for column in range(first, stop):
             n_cells += node.size * (least_limit <= limits[column] <= node.stage)
-        if node.size >= least_limit and n_survivors > tolerance * max(n_cells, 4.0 * node.size):
+        if node.size >= least_limit and n_survivors > most_cells * max(n_cells, 4.0 * node.size):
             node.stage = least_limit - 1
         return 0
 

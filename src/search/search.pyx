@@ -87,10 +87,10 @@ cdef class Searcher:
         """Take the nodes that the next calls work on."""
         self.nodes, self.bounds, self.costs, self.seeds, self.n_drawn = frontier
 
-    def search(self, nodes, columns, double tolerance, Split[:, ::1] splits):
+    def search(self, nodes, columns, double most_cells, Split[:, ::1] splits):
         """Write the best split of a slice of the nodes, on a slice of the columns.
 
-        Return the categories that they list. `tolerance` is as in `Screen.conclude`.
+        Return the categories that they list. `most_cells` is as in `Screen.conclude`.
         """
         cdef Py_ssize_t i, start = nodes.start, first = columns.start, stop = columns.stop
         cdef Survey survey = self.own_survey
@@ -100,7 +100,7 @@ cdef class Searcher:
                 self.enter(start + i)
                 self.survey_columns(survey, first, stop, NULL)
                 if survey.is_taken:
-                    self.screen.conclude(survey, self.node, first, stop, tolerance)
+                    self.screen.conclude(survey, self.node, first, stop, most_cells)
                     self.partitioner.hand_over(self.node, survey.earlier_stage, first, stop)
                 self.find_best(survey, first, stop, &splits[i, 0])
             self.recorder.place_thresholds(&splits[0, 0], splits.shape[0])
@@ -119,10 +119,10 @@ cdef class Searcher:
             self.recorder.place_thresholds(&splits[first], stop - first)
         return self.recorder.take_categories()
 
-    def conclude(self, Py_ssize_t i, double tolerance, Survey survey):
+    def conclude(self, Py_ssize_t i, double most_cells, Survey survey):
         """Conclude a survey of all columns. Return those that are not finished yet."""
         self.enter(i)
-        self.screen.conclude(survey, self.node, 0, survey.n_columns, tolerance)
+        self.screen.conclude(survey, self.node, 0, survey.n_columns, most_cells)
         return [
             column
             for column in range(survey.n_columns)

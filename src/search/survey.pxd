@@ -7,12 +7,12 @@ from ..columns.entries cimport Histogram
 @cython.final
 cdef class Survey:
     cdef Histogram* histograms  # by column; empty for those that were not counted
-    cdef double* reached  # by column: a score that it reaches, and one that it cannot beat
-    cdef double* bounds
+    cdef double* reached  # by column: the score of a split that it has
+    cdef double* bounds  # by column: a score that none of its splits beats
     cdef Py_ssize_t n_columns
-    cdef bint is_taken  # if not, only the histograms and the floor are set
+    cdef bint is_taken  # False if there was nothing to skip, so only histograms and floor are set
     cdef double floor
-    cdef int32_t earlier_stage  # the node's, before it was found to have too little signal
+    cdef int32_t earlier_stage  # the node's, which `Screen.conclude` may then have lowered
     cdef list memory
 
     cdef void* allocate(self, size_t size) except NULL

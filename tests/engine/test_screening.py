@@ -83,11 +83,11 @@ def assert_screening_changes_nothing(monkeypatch, criterion, data, **options):
 def test_small_tables(rng, monkeypatch, criterion, trial):
     """The limits are lowered, so that every way in and out of the bins is taken."""
     X, y, w = awkward_problem(rng, criterion, pick(rng, 70, 400, 2000))
-    least, tolerance = pick(rng, 0.01, 1, 1), pick(rng, 0.02, 0.3, np.inf)
+    least, most_survivors = pick(rng, 0.01, 1, 1), pick(rng, 0.02, 0.3, np.inf)
     monkeypatch.setattr(binning, "LEAST_ROWS", 0)
     monkeypatch.setattr(binning, "LEAST_SAMPLE", pick(rng, 5, 100, 2000))
     monkeypatch.setattr(binning, "least_binned_rows", lambda bins, *_: 1 + least * bins / 20)
-    monkeypatch.setattr(binning, "tolerance", lambda _: tolerance)
+    monkeypatch.setattr(binning, "most_survivors", lambda _: most_survivors)
     monkeypatch.setattr(binning, "LARGE_LEAF", pick(rng, 0, 1000, 1000))
     monkeypatch.setattr(tasks, "LEAST_EFFORT", pick(rng, 1000, 60_000))
     options = random_options(rng, criterion, y) | {"n_jobs": pick(rng, 1, 3), "max_depth": 12}

@@ -31,7 +31,12 @@ class RowArguments:
     gives the values of every argument.
     """
 
-    def __init__(self, given: Mapping[str, object], names: Sequence[str] | None) -> None:
+    def __init__(
+        self,
+        given: Mapping[str, object],
+        names: Sequence[str] | None,
+        default_labels: Sequence[str] = (),
+    ) -> None:
         #: The arguments that came apart from ``X``, and so depend on the order of its rows.
         self.values = {argument: value for argument, value in given.items() if value is not None}
         self._given, self._named = given, {}
@@ -42,10 +47,11 @@ class RowArguments:
         #: The columns of ``X`` that are not features. `read` adds those that are the target.
         self.dropped = {name for found in self._named.values() for name in found}
         # A target that was taken from X, as in ``fit(table, table["y"])``, has a column's name.
-        y: Foreign = self.values.get("y") if names else None
+        labels = set(names or default_labels)
+        y: Foreign = self.values.get("y") if labels else None
         own = series.named_columns(y._meta if is_dask(y) else y)
-        namesakes = {name for name, _ in own}.intersection(names or ())
-        if self.dropped | namesakes == set(names or ()):  # With no other feature, it is meant.
+        namesakes = {name for name, _ in own} & labels
+        if self.dropped | namesakes == labels:  # With no other feature, it is meant.
             namesakes.clear()
         #: The columns of ``X`` to set aside.
         self.columns = sorted(self.dropped | namesakes)
@@ -77,6 +83,19 @@ class RowArguments:
             if name in columns and series.equal(own, columns[name]):
                 self.dropped.add(name)
         return found
+
+    def check_namesakes(self) -> None:
+        """After `read`, refuse a feature that has the target's name but other values.
+
+        It gives away a target such as ``log(price)``, yet is the best feature for tomorrow's
+        price, so only the user can say whether it belongs.
+        """
+        if names := [name for name in self.columns if name not in self.dropped]:
+            raise ValueError(
+                f"y has the name of the column(s) {listing(names)} of X, but other values. If y "
+                "was made from that column, which would give the answer away, drop the column "
+                "from X. If it is a fair feature, rename y or pass y.to_numpy()."
+            )
 
     def _check_order(self) -> None:
         """Refuse pandas objects that have the same index in different orders."""

@@ -33,7 +33,11 @@ class DaskInput(Input):
         if getattr(X, "ndim", None) != 2:
             raise ValueError("X must be a Dask DataFrame or a two-dimensional Dask array.")
         self._X, self.n_columns = X, X.shape[1]
-        if not isinstance(X, da.Array) and not has_default_labels(X.columns):
+        if isinstance(X, da.Array):
+            return
+        if has_default_labels(X.columns):
+            self.default_labels = list(map(str, X.columns))
+        else:
             self.names = check_names(X.columns)
 
     def map(

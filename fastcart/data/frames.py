@@ -85,7 +85,9 @@ class FrameBatch(Batch):
         self.n_rows, self.n_columns = len(self._frame), len(self._keys)
         #: Where the frame holds each of this batch's columns.
         self._places: Sequence[int] = range(self.n_columns)
-        if not has_default_labels(self._keys):
+        if has_default_labels(self._keys):
+            self.default_labels = list(map(str, self._keys))
+        else:
             self.names = check_names(self._keys)
 
     def column(self, position: int, name: str) -> Column:
@@ -116,14 +118,16 @@ class FrameBatch(Batch):
         return columns | super()._encode(schema, others, surprises)
 
     def aside(self, names: Collection[str]) -> Aside:
-        columns = {name: self._series((self.names or []).index(name)).to_native() for name in names}
+        labels = self.names or self.default_labels
+        columns = {name: self._series(labels.index(name)).to_native() for name in names}
         return Aside(self.n_rows, columns, pandas_index(self._frame.to_native()))
 
     def without(self, names: Collection[str]) -> Self:
         if not names:
             return self
         rest = copy(self)
-        kept = {p: name for p, name in enumerate(self.names or ()) if name not in names}
+        labels = self.names or self.default_labels
+        kept = {p: name for p, name in enumerate(labels) if name not in names}
         rest.names, rest.n_columns = list(kept.values()), len(kept)
         rest._places = [self._places[position] for position in kept]
         return rest

@@ -24,6 +24,8 @@ class Input(ABC):
 
     #: The column names, or None if columns are known only by position.
     names: Sequence[str] | None = None
+    #: pandas' 0, 1, 2... as text, if the columns have those in place of names.
+    default_labels: Sequence[str] = ()
     n_columns: int
 
     @abstractmethod

@@ -187,6 +187,8 @@ def _positions(given: Input, schema: Schema, features: Ints, owner: str) -> Posi
         check_present(names, position_of, f"which {owner} uses")
         return {index: position_of[name] for index, name in zip(needed, names, strict=True)}
     if given.n_columns != len(schema):
+        if set(schema.names) <= set(given.default_labels):  # The target's column may be there too.
+            return {index: int(schema.names[index]) for index in needed}
         raise ValueError(
             f"X has {given.n_columns} features, but {owner} is expecting {len(schema)} features "
             "as input."

@@ -52,7 +52,7 @@ def read_training(
 ) -> Sample[Table]:
     """Read the training data. `per_row` holds ``y`` and the like under their own names."""
     given = open_input(X)
-    arguments = RowArguments(per_row, given.names)
+    arguments = RowArguments(per_row, given.names, given.default_labels)
     given.load(arguments, store)
     if arguments.n_rows > MAX_ROWS:
         raise ValueError(
@@ -60,6 +60,8 @@ def read_training(
         )
     _check_not_empty(arguments.n_rows, given.n_columns)
     values = arguments.read()
+    if given.names:  # Unrelated tables share default labels, so there only equal values count.
+        arguments.check_namesakes()
     dropped = arguments.dropped | set(filter(_STORED_INDEX.fullmatch, given.names or ()))
     _check_not_empty(arguments.n_rows, given.n_columns - len(dropped))
     table = given.training_table(dropped, _categorical(given, dropped, categorical_features))
@@ -140,5 +142,6 @@ def _categorical(given: Input, dropped: set[str], chosen: object) -> set[int]:
     """Return the positions, among the features, of those that ``categorical_features`` lists."""
     if chosen is None or (isinstance(chosen, str) and chosen in ("auto", "from_dtype")):
         return set()
-    names = [name for name in map(given.name, range(given.n_columns)) if name not in dropped]
+    labels = (dropped and given.default_labels) or map(given.name, range(given.n_columns))
+    names = [name for name in labels if name not in dropped]
     return set(feature_indices(chosen, names, "categorical_features").tolist())

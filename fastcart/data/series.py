@@ -4,6 +4,7 @@ narwhals is slow to import, so it is loaded only once a series is met.
 """
 
 import numbers
+import sys
 from typing import TypeAlias
 
 import numpy as np
@@ -31,6 +32,9 @@ def named_columns(data: Foreign) -> Columns:
         return data if isinstance(data, Columns) else Columns()
     if is_instance(data, "pandas", "Series") or is_instance(data, "polars", "Series"):
         return Columns([("" if data.name is None else str(data.name), data)])
+    # Arrow keeps the name of the column that an array was taken from only in a private attribute.
+    if is_instance(data, "pyarrow", "Array", "ChunkedArray") and getattr(data, "_name", None):
+        return Columns([(data._name, sys.modules["pyarrow"].table({"": data})[0])])
     from narwhals.dependencies import is_into_dataframe, is_into_series
 
     from .frames import as_frame

@@ -72,7 +72,7 @@ def test_a_parameter_in_a_series_is_read_by_its_labels(loans, name, labelled, pl
 
 @pytest.mark.parametrize("argument", ["y", "sample_weight", "groups"])
 def test_the_same_index_in_another_order_is_refused(loans, argument):
-    X, values = loans.drop(columns="y").sort_values("a"), (loans["a"] > 0) + 1
+    X, values = loans.drop(columns="y").sort_values("a"), (loans["a"] > 0).rename("v") + 1
     arguments = {"y": np.arange(200) % 2}
     fixes = rf"{argument}\.loc\[X\.index\].*{argument}\.to_numpy\(\)"
     with pytest.raises(ValueError, match=fixes):
@@ -101,7 +101,26 @@ def test_a_target_taken_from_the_table_is_not_a_feature(loans, make):
     assert sample(X, whole["y"]).table.schema.names == ("a", "b")
     assert sample(X, whole[["y", "a"]]).table.schema.names == ("b",)
     assert sample(whole[["a"]], whole["a"]).table.schema.names == ("a",)
-    assert sample(X, whole["a"] > 0).table.schema.names == ("a", "b", "y")
+    with pytest.raises(ValueError, match=r"'a' of X, but other values.*drop.*to_numpy"):
+        sample(X, whole["a"] > 0)
+    assert sample(X, (whole["a"] > 0).to_numpy()).table.schema.names == ("a", "b", "y")
+
+
+@pytest.mark.parametrize("make", [pa.table, pa.RecordBatch.from_pandas])
+def test_a_target_taken_from_an_arrow_table_is_not_a_feature(loans, make):
+    X = make(loans)
+    assert sample(X, X["y"]).table.schema.names == ("a", "b")
+
+
+@pytest.mark.parametrize("columns", [["a", "b", "y"], ["y", "a", "b"], ["b", "y", "a"]])
+def test_a_target_taken_from_a_table_without_names_is_not_a_feature(loans, columns):
+    X, target = loans[columns].set_axis(range(3), axis=1), columns.index("y")
+    model, expected = stump().fit(X, X[target]), stump().fit(loans, "y").predict_proba(loans)
+    features = X.drop(columns=target)
+    for rows in (X, features, features.to_numpy()):
+        assert_array_equal(model.predict_proba(rows), expected)
+    unrelated = pd.Series(np.arange(200) % 2, name=0)
+    assert stump().fit(X, unrelated).n_features_in_ == 3
 
 
 @each_library

@@ -21,8 +21,12 @@ from .ordering import Ordering
 UNLIKELY = 0.24
 #: The frequencies of values are estimated from at most this many patterns.
 SAMPLE_PATTERNS = 2**12
-#: So few patterns, with on average at least so many rows each, are all that there can be.
+#: So few patterns, with on average at least so many rows each, may be all that there can be.
 FEW_PATTERNS, MANY_ROWS = 128, 8
+#: A designed experiment has at least one in this many of the combinations that its columns allow.
+DESIGN_SPARSITY = 20
+#: A column of numbers with more values than this, and than half the patterns, is a measurement.
+FEW_LEVELS = 20
 #: A class is noisy if more than this fraction of its runs share their pattern with another.
 NOISY = 0.2
 #: It takes this many runs of a class to show how often its rows were copied.
@@ -33,7 +37,7 @@ def find_originals(table: Table, y: Array, ordering: Ordering) -> Bools:
     """Mark the rows, in their order, that are not copies of the row before."""
     rows, new_features, new_content, id_columns = ordering
     n_patterns = int(np.count_nonzero(new_features))
-    if new_content.all() or n_patterns <= min(FEW_PATTERNS, len(rows) / MANY_ROWS):
+    if new_content.all():
         return np.ones(len(rows), bool)
     starts = np.flatnonzero(new_content).astype(np.int32)
     sizes = np.diff(starts, append=np.int32(len(rows)))
@@ -44,6 +48,10 @@ def find_originals(table: Table, y: Array, ordering: Ordering) -> Bools:
     # Copies agree on the target, so patterns with several targets prove that rows meet by
     # chance, and at least that often, however the columns depend on each other.
     mixed = np.count_nonzero(is_mixed & is_new) / n_patterns
+    if n_patterns <= min(FEW_PATTERNS, len(rows) / MANY_ROWS) and (
+        mixed >= UNLIKELY or _looks_designed(table, rows[new_features], id_columns)
+    ):
+        return np.ones(len(rows), bool)
     chance = _chance_of_features(table, rows[new_features], rows[starts[repeated]], id_columns)
     chance = chance.clip(mixed, 1)
     per_original: Ints = np.ones_like(repeated)
@@ -61,6 +69,26 @@ def find_originals(table: Table, y: Array, ordering: Ordering) -> Bools:
     steps = ranges(np.zeros_like(counts), counts) * np.repeat(per_original, counts)
     is_original[np.repeat(starts, counts) + steps] = True
     return is_original
+
+
+def _looks_designed(table: Table, patterns: Ints, skipped: list[int]) -> bool:
+    """Return whether no column is a measurement, and the patterns fill much of the room they have.
+
+    The room is the number of combinations of values, with rare values counting for less. A column
+    that follows from the earlier ones adds none.
+    """
+    n = len(patterns)
+    columns = np.arange(len(table.schema)) if table.csr is None else table.csr[patterns].indices
+    log_room, cells = 0.0, np.zeros(n, np.intp)
+    for index in np.setdiff1d(columns, skipped).tolist():
+        codes = np.unique(table.values(index, patterns), return_inverse=True)[1]
+        counts = np.bincount(codes)
+        if len(counts) > max(FEW_LEVELS, n / 2) and not table.schema.features[index].is_nominal:
+            return False
+        finer = np.unique(cells * n + codes, return_inverse=True)[1]
+        if finer.max() > cells.max():
+            log_room, cells = log_room - np.log(counts[codes] / n).mean(), finer
+    return bool(log_room < np.log(DESIGN_SPARSITY * n))
 
 
 def _chance_of_features(table: Table, patterns: Ints, rows: Ints, skipped: list[int]) -> Floats:

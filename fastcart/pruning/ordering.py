@@ -6,7 +6,8 @@ work ends as soon as no rows are tied, which usually takes a column or two.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,6 +21,11 @@ from ..data.table import Table
 ID_SPARSITY = 5 * math.pi
 #: This many values are enough to show that most columns are no row numbers.
 ID_SAMPLE = 2**14
+#: Rows that repeat are mostly copies if they share a target this many times as often as not.
+AGREEMENT = 10
+
+#: Tells from some values of a column, and the number of rows, whether it may only label the rows.
+IdTest: TypeAlias = Callable[[Floats, int], bool]
 
 
 class Ordering(NamedTuple):
@@ -35,11 +41,23 @@ class Ordering(NamedTuple):
 
 def order_rows(table: Table, y: Array, usable: Bools, extras: list[Array]) -> Ordering:
     """Order two or more usable rows. `extras`, such as weights, break the last ties."""
+    ordering = _order(table, y, usable, extras, _may_be_ids)
+    rows, new_features, new_content, id_columns = ordering
+    # Scattered whole numbers may as well be amounts. They are ids only if they hide copies.
+    agreeing, differing = np.count_nonzero(~new_content), np.sum(new_content & ~new_features)
+    if agreeing > AGREEMENT * differing or all(
+        _are_row_numbers(table.values(index, rows), len(rows)) for index in id_columns
+    ):
+        return ordering
+    return _order(table, y, usable, extras, _are_row_numbers)
+
+
+def _order(table: Table, y: Array, usable: Bools, extras: list[Array], are_ids: IdTest) -> Ordering:
     order = _Sorter(np.flatnonzero(usable).astype(np.int32))
     if table.csr is not None:
-        id_columns = _by_cells(order, table, table.csr)
+        id_columns = _by_cells(order, table, table.csr, are_ids)
     else:
-        id_columns = _by_columns(order, table)
+        id_columns = _by_columns(order, table, are_ids)
     new_features = order.is_first.copy()
     for output in y.T if order.n_tied else ():
         order.by(output[order.tied_rows] * _orientation(output[order.rows]))
@@ -67,12 +85,12 @@ class _Sorter:
             self.tied_rows = self.rows.take(self._tied)
 
 
-def _by_columns(order: _Sorter, table: Table) -> list[int]:
+def _by_columns(order: _Sorter, table: Table, are_ids: IdTest) -> list[int]:
     """Sort by each column but the row numbers, and return those."""
     id_columns, n = [], len(order.rows)
     for index in range(len(table.schema)):
         values = table.values(index, order.tied_rows)
-        if _are_ids(values[:ID_SAMPLE], n) and _are_ids(table.values(index, order.rows), n):
+        if are_ids(values[:ID_SAMPLE], n) and are_ids(table.values(index, order.rows), n):
             id_columns.append(index)
         else:
             order.by(values)
@@ -81,7 +99,7 @@ def _by_columns(order: _Sorter, table: Table) -> list[int]:
     return id_columns
 
 
-def _by_cells(order: _Sorter, table: Table, cells: Foreign) -> list[int]:
+def _by_cells(order: _Sorter, table: Table, cells: Foreign, are_ids: IdTest) -> list[int]:
     """Do the same from a table's CSR `cells`, in time that follows their number, not its width.
 
     Two rows first differ at the k-th nonzero cell of one of them. That row is the greater if the
@@ -89,7 +107,7 @@ def _by_cells(order: _Sorter, table: Table, cells: Foreign) -> list[int]:
     """
     n = len(order.rows)
     full = np.flatnonzero(np.bincount(cells.indices) >= n - 1).tolist()
-    id_columns = [index for index in full if _are_ids(table.values(index, order.rows), n)]
+    id_columns = [index for index in full if are_ids(table.values(index, order.rows), n)]
     if id_columns or not cells.data.all():
         cells = cells.copy()
         cells.data[np.isin(cells.indices, id_columns)] = 0
@@ -110,7 +128,15 @@ def _by_cells(order: _Sorter, table: Table, cells: Foreign) -> list[int]:
     return id_columns
 
 
-def _are_ids(values: Floats, n_rows: int) -> bool:
+def _may_be_ids(values: Floats, n_rows: int) -> bool:
+    """Return whether values are row numbers, or any other distinct whole numbers."""
+    if (values == values.round()).all():
+        ascending = np.sort(values)
+        return bool((ascending[1:] > ascending[:-1]).all())
+    return _are_row_numbers(values, n_rows)
+
+
+def _are_row_numbers(values: Floats, n_rows: int) -> bool:
     """Return whether values are distinct, and as closely packed as the numbers of so many rows."""
     ascending = np.sort(values).astype(np.float64, copy=False)
     span = float(ascending[-1]) - float(ascending[0])

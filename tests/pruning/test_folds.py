@@ -152,6 +152,35 @@ def test_copies_may_differ_in_their_row_numbers(rng, position):
     assert divided(rows, folds_of(X, rng.integers(2, size=400)[rows])) == 0
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("position", [0, 2, 4])
+def test_copies_may_differ_in_scattered_ids(rng, form, position):
+    rows, ids = np.arange(600) // 2, rng.choice(10**12, 600, replace=False)
+    X = np.insert(features(rng, 300, 4)[rows], position, ids, axis=1)
+    assert divided(rows, folds_of(form(X), rng.integers(2, size=300)[rows])) == 0
+
+
+@pytest.mark.parametrize("distinct", [3, None])
+def test_whole_amounts_that_hide_no_copies_are_not_ids(rng, distinct):
+    X = np.c_[rng.choice(10**9, 600, replace=False), features(rng, 600, 4, distinct)]
+    y = rng.integers(2, size=600)
+    assert_array_equal(folds_of(X, y), folds_of(X / 7, y))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("n", "columns", "distinct"), [(100, 4, None), (30, 2, None), (99, 30, 2)])
+def test_many_copies_of_a_few_rows_stay_together(rng, form, n, columns, distinct):
+    rows = np.tile(np.arange(n), 12)
+    X, y = features(rng, n, columns, distinct), rng.normal(size=n)
+    assert divided(rows, folds_of(form(X[rows]), y[rows])) == 0
+
+
+def test_a_replicated_design_with_dummy_columns_is_spread_over_the_folds(rng):
+    rows = np.tile(np.arange(120), 10)
+    X = np.c_[np.eye(30)[rows % 30], np.eye(4)[rows // 30]]
+    assert divided(rows, folds_of(X, rng.normal(size=120)[rows])) == 1
+
+
 def test_noise_with_each_row_twice_is_one_leaf(rng):
     X, y = features(rng, 2000, 5), rng.integers(2, size=2000)
     twice = CARTClassifier().fit(np.tile(X, (2, 1)), np.tile(y, 2))

@@ -38,7 +38,7 @@ class RowArguments:
         default_labels: Sequence[str] = (),
     ) -> None:
         #: The arguments that came apart from ``X``, and so depend on the order of its rows.
-        self.values = {argument: value for argument, value in given.items() if value is not None}
+        self.values: dict[str, Foreign] = {name: x for name, x in given.items() if x is not None}
         self._given, self._named = given, {}
         for argument, value in given.items():
             if found := _column_names(argument, value, names):
@@ -70,6 +70,8 @@ class RowArguments:
             name: series.joined([aside.columns[name] for aside in self._asides])
             for name in self.columns
         }
+        # Beside an X that is not a Dask collection, these have not been computed yet.
+        self.values |= {name: x.compute() for name, x in self.values.items() if is_dask(x)}
         found = dict.fromkeys(self._given) | self.values
         for argument, names in self._named.items():
             if not isinstance(self._given[argument], str) and len(names) == self.n_rows:

@@ -1,10 +1,12 @@
 """Reading ``cost_matrix``."""
 
+import sys
+
 import numpy as np
 
 from .._types import Array, Floats, Ints
 from .columns import as_labels
-from .foreign import Foreign, has_default_labels, pandas_index
+from .foreign import Foreign, has_default_labels, is_instance, pandas_index
 from .messages import listing
 from .series import named_columns
 from .targets import Labels
@@ -39,6 +41,12 @@ def read_costs(given: object, labels: Labels) -> Floats | None:
 
 def _in_class_order(given: Foreign, classes: Array) -> object:
     """Return a table with labels as an array in the order of the classes; anything else as is."""
+    if isinstance(given, list | tuple):
+        are_series = [is_instance(row, "pandas", "Series") for row in given]
+        if any(are_series):
+            if not all(are_series):
+                raise ValueError("Only some rows of cost_matrix are Series. Give them one form.")
+            given = sys.modules["pandas"].DataFrame(list(given))
     columns = named_columns(given)
     if len(columns) < 2:
         return given

@@ -1,6 +1,7 @@
-"""Rows that carry their own names: dicts, pandas Series, named tuples and structured arrays."""
+"""Rows that carry their own names: dicts, pandas Series, database rows and the like."""
 
-from collections.abc import Collection, Mapping
+import sys
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
@@ -16,17 +17,21 @@ from .names import check_names
 class NamedRows(Batch):
     """A sequence of values for each name. Only the columns that are asked for are converted."""
 
-    def __init__(self, columns: Mapping[Foreign, list[object] | Array], n_rows: int) -> None:
+    def __init__(
+        self, columns: Mapping[Foreign, list[object] | Array], n_rows: int, index: Foreign = None
+    ) -> None:
+        self._index = index
         self._values = dict(zip(check_names(columns), columns.values(), strict=True))
         self.n_rows, self.n_columns = n_rows, len(columns)
         self._keys = list(self._values)
         self.names = None if columns and has_default_labels(columns) else self._keys
+        self.default_labels = () if self.names else self._keys
 
     def column(self, position: int, name: str) -> Column:
         return from_array(name, self._array(self._keys[position]))
 
     def aside(self, names: Collection[str]) -> Aside:
-        return Aside(self.n_rows, {name: self._array(name) for name in names}, None)
+        return Aside(self.n_rows, {name: self._array(name) for name in names}, self._index)
 
     def without(self, names: Collection[str]) -> Batch:
         if not names:
@@ -57,14 +62,20 @@ def read_records(X: Foreign) -> NamedRows | None:
     if len(rows) < len(X):
         raise ValueError("Some rows of X have names and others do not. Give them all one form.")
     names = dict.fromkeys(chain.from_iterable(rows))
-    return NamedRows({name: [row.get(name) for row in rows] for name in names}, len(rows))
+    columns = {name: [row.get(name) for row in rows] for name in names}
+    # A row that was taken from a pandas table is named by its label in the index.
+    has_index = all(is_instance(row, "pandas", "Series") for row in X)
+    index = sys.modules["pandas"].Index([row.name for row in X]) if has_index else None
+    return NamedRows(columns, len(rows), index)
 
 
 def _as_row(row: Foreign) -> Mapping[object, Foreign] | None:
     if isinstance(row, Mapping):
         return row
-    if isinstance(row, tuple) and hasattr(row, "_fields"):
-        return dict(zip(row._fields, row, strict=True))
+    if isinstance(row, Sequence) and hasattr(row, "_fields"):
+        return dict(zip(check_names(row._fields), row, strict=True))
+    if isinstance(row, Sequence) and hasattr(row, "keys"):  # Such as sqlite3.Row.
+        return dict(zip(check_names(row.keys()), row, strict=True))
     if is_instance(row, "pandas", "Series"):
         check_names(row.index)
         return dict(row.items())

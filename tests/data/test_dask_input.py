@@ -86,3 +86,9 @@ def test_predicted_labels_can_be_written_and_explained(frame, tmp_path):
     explained = model.explain(dd.from_pandas(frame, npartitions=3))
     assert list(map(str, explained)) == list(map(str, model.explain(frame)))
     assert explained[150].steps[0].value == "new"
+
+
+def test_a_target_taken_from_a_table_without_names_is_not_a_feature(frame):
+    table = dd.from_pandas(frame[["y", "x"]].set_axis([0, 1], axis=1), npartitions=2)
+    model = stump().fit(table, table[0])
+    assert (model.n_features_in_, model.score(table, table[0])) == (1, 1)

@@ -1,6 +1,8 @@
 """Whatever carries labels is read by them, and an order that is in doubt is refused."""
 
 import io
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -38,6 +40,10 @@ LABELS = ["good", "bad"]
         pd.DataFrame([[0, 1], [9, 0]], index=LABELS),
         pd.DataFrame([[0, 9], [1, 0]]),
         pd.DataFrame([[0, 1, 2], [9, 0, 2], [2, 2, 0]], [*LABELS, "rare"], [*LABELS, "rare"]),
+        [pd.Series([0, 1], LABELS, name="good"), pd.Series([9, 0], LABELS, name="bad")],
+        (pd.Series([9, 0], LABELS, name="bad"), pd.Series([1, 0], LABELS[::-1], name="good")),
+        [pd.Series([0, 1], LABELS), pd.Series([9, 0], LABELS)],
+        [pd.Series([0, 9]), pd.Series([1, 0])],
         pl.DataFrame({"good": [0, 9], "bad": [1, 0]}),
     ],
 )
@@ -235,6 +241,36 @@ def test_a_split_on_row_numbers_gets_a_warning(rng, name):
             stump().fit(rows, "y")
     stump().fit(table.assign(**{name: np.arange(200) // 10}), "y")
     stump().fit(table.rename(columns={name: "year"}).assign(year=np.arange(1800, 2000)), "y")
+
+
+def test_row_numbers_are_noticed_in_a_resampled_table(rng):
+    table = pd.DataFrame({"id": np.arange(200), "a": rng.random(200), "y": np.arange(200) < 80})
+    resampled = table.sample(600, replace=True, random_state=0)
+    with pytest.warns(UserWarning, match="'id', which seems only to number"):
+        stump().fit(resampled, "y")
+    stump().fit(resampled.assign(a=rng.random(600)), "y")
+
+
+def test_the_order_is_checked_for_series_rows_and_a_dask_target(loans):
+    dd = pytest.importorskip("dask.dataframe")
+    X, y = loans[["a", "b"]].sort_values("a"), loans["y"]
+    rows, lazy = [row for _, row in X.iterrows()], dd.from_pandas(y, npartitions=2)
+    for pair in ((rows, y), (X, lazy)):
+        with pytest.raises(ValueError, match="different orders"):
+            stump().fit(*pair)
+    expected = stump().fit(loans, "y").predict_proba(X)
+    for pair in ((rows, y.loc[X.index]), (X.sort_index(), lazy)):
+        assert_array_equal(stump().fit(*pair).predict_proba(X), expected)
+
+
+def test_database_rows_are_read_by_their_names(loans):
+    with closing(sqlite3.connect(":memory:")) as database:
+        loans.to_sql("loans", database)
+        database.row_factory = sqlite3.Row
+        rows = database.execute("select b, a from loans").fetchall()
+    model = stump().fit(loans, "y")
+    assert_array_equal(model.predict_proba(rows), model.predict_proba(loans))
+    assert_array_equal(model.predict_proba(rows[0]), model.predict_proba(loans[:1]))
 
 
 def test_the_index_that_pandas_stores_is_not_a_feature(loans, tmp_path):

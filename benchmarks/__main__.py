@@ -19,6 +19,7 @@ def exports(bench: Bench) -> None:
 
 DEFAULT = [
     speed.headline,
+    speed.large_default,
     speed.small,
     speed.pruning,
     speed.prediction,

@@ -48,6 +48,13 @@ def headline(bench: Bench) -> None:
     bench.target("Depth 8: peak extra memory / size of X", memory, high=2)
 
 
+def large_default(bench: Bench) -> None:
+    """A default regression fit on 1M x 20. `headline` has scikit-learn's unpruned time."""
+    make = partial(data.regression, bench.rows(MILLION))
+    case = Case("regression", make, {"pruning": "auto"}, ("fastcart",))
+    bench.run("A default fit on 1M x 20", [case]).show_each()
+
+
 def small(bench: Bench) -> None:
     """1,000 and 10,000 rows."""
     goals = {1000: 4, 10_000: 12}
@@ -66,7 +73,8 @@ def small(bench: Bench) -> None:
 
 def pruning(bench: Bench) -> None:
     """The path of a 100,000-leaf tree, and 10-fold pruning beside rpart."""
-    rows, params = bench.rows(100_000), {"pruning": "cv", "min_samples_leaf": 5}
+    rows = bench.rows(100_000)
+    params = {"pruning": "cv", "min_samples_leaf": 5, "shrinkage": 0, "selection": "min"}
     grow = Case("growing the full tree", partial(data.regression, rows), learners=("fastcart",))
     searches = [
         Case(f"10-fold pruning, {task}", partial(make, rows), params, ("fastcart", "rpart"))

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import series
 from .foreign import Foreign, is_dask, is_instance, pandas_index
-from .messages import listing
+from .messages import listing, warn
 from .names import check_present
 
 #: The arguments that hold the target, which alone may have several columns.
@@ -84,20 +84,12 @@ class RowArguments:
         for name, own in series.named_columns(self.values.get("y") if columns else None):
             if name in columns and series.equal(own, columns[name]):
                 self.dropped.add(name)
+            elif name in columns and series.is_recoding(own, columns[name]):
+                warn(
+                    f"y is the column {name!r} of X in another form, so that feature gives the "
+                    "answer away. Drop it from X. If that is meant, pass y.to_numpy()."
+                )
         return found
-
-    def check_namesakes(self) -> None:
-        """After `read`, refuse a feature that has the target's name but other values.
-
-        It gives away a target such as ``log(price)``, yet is the best feature for tomorrow's
-        price, so only the user can say whether it belongs.
-        """
-        if names := [name for name in self.columns if name not in self.dropped]:
-            raise ValueError(
-                f"y has the name of the column(s) {listing(names)} of X, but other values. If y "
-                "was made from that column, which would give the answer away, drop the column "
-                "from X. If it is a fair feature, rename y or pass y.to_numpy()."
-            )
 
     def _check_order(self) -> None:
         """Refuse pandas objects that have the same index in different orders."""

@@ -60,8 +60,6 @@ def read_training(
         )
     _check_not_empty(arguments.n_rows, given.n_columns)
     values = arguments.read()
-    if given.names:  # Unrelated tables share default labels, so there only equal values count.
-        arguments.check_namesakes()
     dropped = arguments.dropped | set(filter(_STORED_INDEX.fullmatch, given.names or ()))
     _check_not_empty(arguments.n_rows, given.n_columns - len(dropped))
     table = given.training_table(dropped, _categorical(given, dropped, categorical_features))

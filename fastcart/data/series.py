@@ -88,6 +88,19 @@ def is_categorical(values: Vector) -> bool:
     return is_instance(values, "pandas", "Series") and values.dtype == "category"
 
 
+def is_recoding(first: Vector, second: Vector) -> bool:
+    """Return whether two columns differ only by new labels, or by a rising or falling function."""
+    if len(first) != len(second):
+        return False
+    one, other = (np.unique_inverse(decode("", x).values).inverse_indices for x in (first, second))
+    image = np.empty(one.max() + 1, np.intp)
+    image[one] = other
+    if len(image) < 2 or len(image) != other.max() + 1 or (image[one] != other).any():
+        return False
+    # Any two columns of distinct values pair up one to one, so those must also keep their order.
+    return 2 * len(image) <= len(one) or bool((np.abs(np.diff(image)) == 1).all())
+
+
 def equal(first: Vector, second: Vector) -> bool:
     """Return whether two columns hold the same values, whatever their types."""
     if len(first) != len(second):

@@ -2,6 +2,7 @@
 
 import io
 import sqlite3
+import warnings
 from contextlib import closing
 
 import numpy as np
@@ -107,9 +108,11 @@ def test_a_target_taken_from_the_table_is_not_a_feature(loans, make):
     assert sample(X, whole["y"]).table.schema.names == ("a", "b")
     assert sample(X, whole[["y", "a"]]).table.schema.names == ("b",)
     assert sample(whole[["a"]], whole["a"]).table.schema.names == ("a",)
-    with pytest.raises(ValueError, match=r"'a' of X, but other values.*drop.*to_numpy"):
-        sample(X, whole["a"] > 0)
-    assert sample(X, (whole["a"] > 0).to_numpy()).table.schema.names == ("a", "b", "y")
+    for recoded in (whole["a"] * -2, whole["y"] + "!"):
+        with pytest.warns(UserWarning, match=f"column '{recoded.name}' of X in another form"):
+            sample(X, recoded)
+    with warnings.catch_warnings(action="error"):
+        assert sample(X, whole["a"] > 0).table.schema.names == ("a", "b", "y")
 
 
 @pytest.mark.parametrize("make", [pa.table, pa.RecordBatch.from_pandas])

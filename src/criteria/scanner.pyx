@@ -20,6 +20,7 @@ cdef class Scanner:
     def __init__(self, const double[::1] weights, Py_ssize_t n_outputs):
         self.weights, self.is_weighted = weights, weights is not None
         self.n_outputs = self.n_values = n_outputs
+        self.on_pause = lambda: None  # even this call lets Ctrl-C in
         self.arranged, self.listed = Scratch(), Scratch()
 
     def measure(self, Node[::1] nodes, double[:, ::1] values):

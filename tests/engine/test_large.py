@@ -64,3 +64,11 @@ def test_splits_match_a_plain_scan(rng, criterion, classes, dtype, weighted):
         gains = [scan(criterion, x[reached[node]], sums[reached[node]]) for x in X.T]
         assert tree.feature[node] == np.argmax(gains)
         assert_allclose(gain, max(gains), rtol=1e-8)
+
+
+def test_equations_are_fitted_on_enough_rows_for_the_kernel_to_pause(rng):
+    X = rng.normal(size=(60_000, 60))
+    y = X.sum(axis=1) + rng.normal(size=len(X))
+    model = estimator("linear", split_features=[0], min_samples_split=len(X) + 1).fit(X, y)
+    slopes = np.linalg.lstsq(np.column_stack([X, np.ones(len(X))]), y)[0][:-1]
+    assert_allclose(model.leaf_models_[0].coefficients, slopes)

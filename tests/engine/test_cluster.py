@@ -1,6 +1,7 @@
 """Fits on a real cluster of worker processes give the tree that memory gives."""
 
 import os
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -19,17 +20,27 @@ from fastcart.data import partitions  # noqa: E402
 from fastcart.engine.cluster import ClusterDataset  # noqa: E402
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    with distributed.LocalCluster(
-        n_workers=0, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as cluster:
-        yield cluster
+@contextmanager
+def connect(n_workers):
+    with (
+        distributed.LocalCluster(
+            n_workers=n_workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
 
 
 @pytest.fixture(scope="module")
-def client(cluster):
-    with distributed.Client(cluster) as client:
+def client():
+    with connect(0) as client:
+        yield client
+
+
+@pytest.fixture
+def own_client():
+    """A cluster for one test: scaling a shared one races with the restart of a killed worker."""
+    with connect(2) as client:
         yield client
 
 
@@ -119,15 +130,14 @@ def test_rows_stay_with_their_targets_through_a_sort(client, rng, tmp_path):
 
 
 @pytest.mark.parametrize(("method", "call"), [("best_splits", 3), ("apply", 8), ("engine", 0)])
-def test_a_worker_that_dies_is_replaced(client, frame, monkeypatch, caplog, method, call):
-    scale(client, 2)
+def test_a_worker_that_dies_is_replaced(own_client, frame, monkeypatch, caplog, method, call):
     table = frame.drop(columns=["label", "weight"])
     original, calls = getattr(ClusterDataset, method), []
 
     def after_a_death(self, *arguments):
         if len(calls) == call:
             worker = self._shards[call % 2].worker
-            os.kill(client.run(os.getpid, workers=[worker])[worker], 9)
+            os.kill(own_client.run(os.getpid, workers=[worker])[worker], 9)
         calls.append(method)
         return original(self, *arguments)
 
